@@ -1,0 +1,1 @@
+"""The built-in analyzers, one module each, and their bundled checkpoints."""

@@ -1,0 +1,1 @@
+"""Training and measuring the models behind the built-in analyzers."""

@@ -1,0 +1,1 @@
+"""The ETL: loading dumps, the SQL store, scoring stored batches and the Celery app."""
