@@ -1,0 +1,1 @@
+"""The `topics` analyzer: groups aspects under topics that the user names."""
