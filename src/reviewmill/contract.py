@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import pluggy
 
@@ -69,6 +69,12 @@ class Analyzer(ABC):
 
     uses: Sequence[str] = ()
     """Like `needs`, but these may be switched off; `batch.found` then gives empty lists."""
+
+    Settings: ClassVar[type[Any] | None] = None
+    """A pydantic model of the `[analyzers.NAME]` table. Stored results are redone when a value changes."""
+
+    settings: Any
+    """An instance of `Settings`, put here before `setup` is called."""
 
     def setup(self) -> None:  # noqa: B027
         """Load whatever is slow to load. Called once per process, before the first batch."""

@@ -1,0 +1,148 @@
+"""Holds analyzers to the contract, and turns what they give into plain values that any database can store."""
+
+import re
+from collections.abc import Iterable
+from math import isfinite
+from operator import index
+from pathlib import Path
+from reprlib import repr as brief
+from traceback import extract_tb
+from typing import Any
+
+from reviewmill.contract import Analyzer, Finding
+from reviewmill.errors import ReviewmillError
+
+MAX_ERROR_CHARACTERS = 1000
+ROUNDING = 1e-6  # A sum of float32 probabilities can pass 1 by this much.
+
+_NAME = re.compile(r"[A-Za-z][\w.-]{0,63}", re.ASCII)
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+_JSON_INTEGERS = range(-(2**63), 2**63)
+
+
+class BadOutputError(ReviewmillError):
+    """An analyzer gave something that the contract does not allow."""
+
+
+def check_analyzer(analyzer: object) -> None:
+    if isinstance(analyzer, type):
+        raise ReviewmillError(f"Give an instance, {analyzer.__name__}(), in place of the class.")
+    if not isinstance(analyzer, Analyzer):
+        raise ReviewmillError(f"{brief(analyzer)} is not an analyzer. Subclass reviewmill.Analyzer.")
+
+    title = type(analyzer).__name__
+    name = getattr(analyzer, "name", None)
+    if not (isinstance(name, str) and _NAME.fullmatch(name)):
+        raise ReviewmillError(
+            f'{title} needs a name of up to 64 letters, digits or _-., as in name = "refunds".'
+        )
+
+    version = getattr(analyzer, "version", None)
+    if not (isinstance(version, str) and version and version.isprintable()):
+        raise ReviewmillError(f'{title} needs a version that is a string, as in version = "1".')
+
+    for attribute in ("needs", "uses"):
+        names = getattr(analyzer, attribute)
+        if not (isinstance(names, tuple | list) and all(isinstance(each, str) for each in names)):
+            raise ReviewmillError(
+                f'{title}.{attribute} must be a tuple of names, as in ("ate",), with its comma.'
+            )
+
+
+def checked_findings(findings: object, text: str) -> tuple[Finding, ...]:
+    """One review's findings, copied into the types that they have when read back from SQL."""
+    if isinstance(findings, str | dict) or not isinstance(findings, Iterable):
+        raise BadOutputError(
+            f"It gave {brief(findings)} for a review. Give a list of findings, or [] for none."
+        )
+
+    length = len(text)
+    return tuple([_finding(finding, length) for finding in findings])
+
+
+def describe(error: BaseException) -> str:
+    """What went wrong, and on which line of the plugin, as text that can be stored."""
+    message = str(error)[:MAX_ERROR_CHARACTERS]
+    if not isinstance(error, ReviewmillError):
+        message = f"{type(error).__name__}: {message}{_place(error)}."
+    return _UNSTORABLE.sub("\ufffd", message)
+
+
+def _place(error: BaseException) -> str:
+    """The deepest line in the first file that the pipeline called, which is the plugin's own."""
+    machinery = ("pipeline", "pluggy", "importlib", "metadata")
+    frames = [
+        frame
+        for frame in extract_tb(error.__traceback__)
+        if not frame.filename.startswith("<frozen") and Path(frame.filename).parent.name not in machinery
+    ]
+    own = [frame for frame in frames if frame.filename == frames[0].filename]
+    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+
+
+def _finding(finding: object, length: int) -> Finding:
+    if not isinstance(finding, Finding):
+        raise BadOutputError(f"It gave {brief(finding)} in place of a Finding.")
+
+    label, value, confidence, span = finding.label, finding.value, finding.confidence, finding.span
+    return Finding(
+        None if label is None else _text(label, "label"),
+        None if value is None else _number(value, "value"),
+        None if confidence is None else _confidence(confidence),
+        None if span is None else _span(span, length),
+        None if finding.data is None else _json(finding.data),
+    )
+
+
+def _text(text: object, role: str) -> str:
+    if not isinstance(text, str):
+        raise BadOutputError(f"A finding's {role} must be a string, not {brief(text)}.")
+    if _UNSTORABLE.search(text):
+        raise BadOutputError(f"A finding's {role} holds a NUL or half a surrogate pair: {brief(text)}.")
+    return str.__str__(text)  # Plain str() gives a member's name, not its value, for a string enum.
+
+
+def _number(number: Any, role: str) -> float:
+    try:
+        if isfinite(number):
+            return float(number)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise BadOutputError(f"A finding's {role} must be a finite number, not {brief(number)}.")
+
+
+def _confidence(number: object) -> float:
+    confidence = _number(number, "confidence")
+    if not 0 <= confidence <= 1 + ROUNDING:
+        raise BadOutputError(f"A finding's confidence must be from 0 to 1, not {confidence}.")
+    return min(confidence, 1.0)
+
+
+def _span(span: Any, length: int) -> tuple[int, int]:
+    try:
+        start, end = map(index, span)
+    except (TypeError, ValueError):
+        raise BadOutputError(f"A finding's span must be two integers, not {brief(span)}.") from None
+
+    if not 0 <= start <= end <= length:
+        raise BadOutputError(
+            f"The span ({start}, {end}) is reversed or outside the text of {length} characters."
+        )
+    return start, end
+
+
+def _json(data: Any) -> Any:
+    kind = type(data)
+    if data is None or kind is bool or (kind is int and data in _JSON_INTEGERS):
+        return data
+    if isinstance(data, (list, tuple)):
+        return [_json(item) for item in data]
+    if isinstance(data, dict):
+        return {_text(key, "data key"): _json(item) for key, item in data.items()}
+    if isinstance(data, str):
+        return _text(data, "data")
+    if isinstance(data, float):
+        return _number(data, "data")
+    if hasattr(data, "tolist"):  # NumPy's numbers and arrays, and torch's tensors.
+        return _json(data.tolist())
+    raise BadOutputError(f"A finding's data must be JSON, and {brief(data)} ({kind.__name__}) is not.")

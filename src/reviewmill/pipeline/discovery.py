@@ -1,0 +1,135 @@
+"""Finds the plugins, imports each on its own, and collects what it registers."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from hashlib import sha256
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pluggy
+
+from reviewmill.contract import Analyzer
+from reviewmill.errors import ReviewmillError
+from reviewmill.pipeline import hooks
+from reviewmill.pipeline.checks import check_analyzer, describe
+from reviewmill.settings import Settings
+
+ENTRY_POINT_GROUP = "reviewmill"
+HOOK_NAMES = "register_analyzers and register_formats"
+
+
+@dataclass(frozen=True)
+class Registration:
+    analyzer: Analyzer
+    plugin: str
+    replace: bool = False
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """What a plugin registered, or else the `error` that stopped it."""
+
+    name: str
+    origin: str
+    analyzers: Sequence[Registration] = field(default=())
+    formats: Sequence[Any] = field(default=())
+    error: str | None = None
+
+
+def discover(settings: Settings) -> list[Plugin]:
+    """Every installed or named plugin, those that failed to load included."""
+    plugins = []
+    modules = set()
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        origin = f"{point.dist.name} {point.dist.version}" if point.dist else point.value
+        plugins.append(_load(point.name, origin, point.load, settings))
+        modules.add(point.value)
+
+    for named in settings.plugin:
+        path = Path(named).expanduser().resolve()
+        is_file = path.suffix == ".py"
+        identity = str(path) if is_file else named
+        if identity not in modules:
+            modules.add(identity)
+            importer = partial(_import_file, path) if is_file else partial(_import_module, named)
+            plugins.append(_load(path.stem if is_file else named, named, importer, settings))
+    return plugins
+
+
+def require_loaded(plugins: Sequence[Plugin], settings: Settings) -> None:
+    """Refuse to go on without a plugin, unless the user has switched it off."""
+    problems = [
+        f"The plugin {plugin.name} ({plugin.origin}) failed to load. {plugin.error} "
+        f"Mend it, or go without it: --disable {plugin.name}"
+        for plugin in plugins
+        if plugin.error and plugin.name not in settings.disable
+    ]
+    if problems:
+        raise ReviewmillError("\n".join(problems))
+
+
+def load_formats(settings: Settings) -> list[Any]:
+    """The dump formats that plugins register: those of installed plugins first."""
+    plugins = discover(settings)
+    require_loaded(plugins, settings)
+    return [form for plugin in plugins if plugin.name not in settings.disable for form in plugin.formats]
+
+
+def _load(name: str, origin: str, importer: Callable[[], object], settings: Settings) -> Plugin:
+    analyzers: list[Registration] = []
+    formats: list[Any] = []
+
+    def register(analyzer: Analyzer, *, replace: bool = False) -> None:
+        check_analyzer(analyzer)
+        analyzers.append(Registration(analyzer, plugin=name, replace=replace))
+
+    try:
+        hook = _hooks_of(importer(), name)
+        hook.register_analyzers(register=register, settings=settings)
+        hook.register_formats(register=formats.append, settings=settings)
+    except (Exception, SystemExit) as error:
+        return Plugin(name, origin, error=describe(error))
+    return Plugin(name, origin, analyzers=analyzers, formats=formats)
+
+
+def _hooks_of(module: object, name: str) -> pluggy.HookRelay:
+    # A manager for each plugin, because pluggy drops every plugin's results when one of them raises.
+    manager = pluggy.PluginManager("reviewmill")
+    manager.add_hookspecs(hooks)
+    manager.register(module, name)
+
+    for caller in manager.get_hookcallers(module) or ():
+        if not caller.has_spec():
+            raise ReviewmillError(f"There is no hook called {caller.name}. The hooks are {HOOK_NAMES}.")
+    if not manager.get_hookcallers(module):
+        raise ReviewmillError(f"It has no function marked @hookimpl. The hooks are {HOOK_NAMES}.")
+    return manager.hook
+
+
+def _import_module(name: str) -> ModuleType:
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name != name:
+            raise
+        raise ReviewmillError(
+            f"No module {name} is installed. For a file, give its path: {name}.py"
+        ) from None
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise ReviewmillError(f"There is no file {path}.")
+
+    # Named for its whole path, so that a plugin called json.py hides nothing. It is compiled afresh,
+    # because cached bytecode misses an edit of the same size within the same second.
+    module = ModuleType(f"reviewmill_plugin_{sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module

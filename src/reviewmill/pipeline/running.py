@@ -1,0 +1,177 @@
+"""Runs analyzers over reviews, keeping each failure to the review that caused it."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from reviewmill.contract import Analyzer, Finding, Review, Skipped
+from reviewmill.errors import ReviewmillError
+from reviewmill.pipeline.checks import BadOutputError, checked_findings, describe
+
+# Shared values, such as the encoder's token vectors, are kept for this much text at a time.
+SLICE_CHARACTERS = 100_000
+
+Status = Literal["scored", "skipped", "failed"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """What one analyzer made of one review. `error` says why it was skipped or failed."""
+
+    status: Status
+    findings: Sequence[Finding] = ()
+    error: str | None = None
+
+
+@dataclass(slots=True)
+class _Item:
+    """A review on its way through the analyzers."""
+
+    review: Review
+    analyses: dict[str, Analysis]
+    shared: dict[Hashable, Any] = field(default_factory=dict)
+
+
+class Pipeline:
+    """Analyzers in running order.
+
+    `versions` holds each one's effective version: a stored result under any other is stale.
+    `inputs` holds the names of the analyzers whose results each one reads.
+    """
+
+    def __init__(self, analyzers: Sequence[Analyzer], versions: Mapping[str, str]) -> None:
+        self.analyzers = {analyzer.name: analyzer for analyzer in analyzers}
+        self.versions = dict(versions)
+        self.inputs = {
+            analyzer.name: tuple(name for name in (*analyzer.needs, *analyzer.uses) if name in self.analyzers)
+            for analyzer in analyzers
+        }
+        self._ready: set[str] = set()
+
+    def setup(self, names: Iterable[str] | None = None) -> None:
+        """Load the models of these analyzers, or of all, now. Otherwise `run` loads each at first need."""
+        for name in self.analyzers if names is None else names:
+            if name in self._ready:
+                continue
+            try:
+                self.analyzers[name].setup()
+            except MemoryError:
+                raise
+            except Exception as error:
+                raise ReviewmillError(
+                    f"The analyzer {name} could not be set up. {describe(error)}"
+                ) from error
+            self._ready.add(name)
+
+    def run(
+        self, reviews: Sequence[Review], known: Sequence[Mapping[str, Analysis]] | None = None
+    ) -> list[dict[str, Analysis]]:
+        """Each review's analyses by analyzer: those that are `known` as given, and the rest worked out."""
+        results = [{} for _ in reviews] if known is None else [dict(analyses) for analyses in known]
+        for items in _slices(_Item(*pair) for pair in zip(reviews, results, strict=True)):
+            for analyzer in self.analyzers.values():
+                self._complete(analyzer, [item for item in items if analyzer.name not in item.analyses])
+        return results
+
+    def _complete(self, analyzer: Analyzer, items: Sequence[_Item]) -> None:
+        ready = []
+        for item in items:
+            if inherited := _inherit(self.inputs[analyzer.name], item.analyses):
+                item.analyses[analyzer.name] = inherited
+            else:
+                ready.append(item)
+
+        if ready:
+            self.setup([analyzer.name])
+            for item, analysis in zip(ready, _analyze(analyzer, ready), strict=True):
+                item.analyses[analyzer.name] = analysis
+
+
+class _Batch:
+    """The contract's `Batch`, as one analyzer sees it."""
+
+    def __init__(self, analyzer: Analyzer, items: Sequence[_Item]) -> None:
+        self.reviews = tuple(item.review for item in items)
+        self._declared = (*analyzer.needs, *analyzer.uses)
+        self._items = items
+        self._found: dict[str, list[Sequence[Finding]]] = {}
+
+    def found(self, analyzer: str) -> Sequence[Sequence[Finding]]:
+        if analyzer not in self._declared:
+            raise ReviewmillError(f'It reads {analyzer} without declaring it. Add: needs = ("{analyzer}",)')
+        if analyzer not in self._found:
+            analyses = (item.analyses.get(analyzer) for item in self._items)
+            self._found[analyzer] = [list(analysis.findings) if analysis else [] for analysis in analyses]
+        return self._found[analyzer]
+
+    def shared(self, key: Hashable, compute: Callable[[Sequence[Review]], Sequence[T]]) -> Sequence[T]:
+        if missing := [item for item in self._items if key not in item.shared]:
+            values = list(compute([item.review for item in missing]))
+            if len(values) != len(missing):
+                raise BadOutputError(f"batch.shared got {len(values)} values for {len(missing)} reviews.")
+            for item, value in zip(missing, values, strict=True):
+                item.shared[key] = value
+        return [item.shared[key] for item in self._items]
+
+
+def _slices(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+    held: list[_Item] = []
+    characters = 0
+    for item in items:
+        if held and characters + len(item.review.text) > SLICE_CHARACTERS:
+            yield held
+            held, characters = [], 0
+        held.append(item)
+        characters += len(item.review.text)
+    yield held
+
+
+def _inherit(inputs: Sequence[str], analyses: Mapping[str, Analysis]) -> Analysis | None:
+    """The failure or skip that one of an analyzer's inputs hands down, with its first cause."""
+    unscored = [analyses[name] for name in inputs if analyses[name].status != "scored"]
+    return min(unscored, key=lambda analysis: analysis.status != "failed") if unscored else None
+
+
+def _analyze(analyzer: Analyzer, items: Sequence[_Item]) -> list[Analysis]:
+    try:
+        outputs = analyzer.analyze(_Batch(analyzer, items))
+        analyses = _collect(analyzer, outputs, items)
+    except MemoryError:
+        raise
+    except Exception as error:
+        if len(items) == 1:
+            return [_failure(analyzer, error)]
+    else:
+        return analyses
+
+    # Which review caused it is unknown, so each is tried alone.
+    return [_analyze(analyzer, [item])[0] for item in items]
+
+
+def _collect(analyzer: Analyzer, outputs: Iterable[object] | None, items: Sequence[_Item]) -> list[Analysis]:
+    remaining = iter(() if outputs is None else outputs)
+    analyses = [
+        _checked(analyzer, output, item.review) for item, output in zip(items, remaining, strict=False)
+    ]
+    surplus = any(True for _ in remaining)
+    if len(analyses) == len(items) and not surplus:
+        return analyses
+
+    # With the wrong count, no result can be matched to its review.
+    count = "too many" if surplus else len(analyses)
+    problem = f"It gave {count} results for {len(items)} reviews. Give one list for each review, [] for none."
+    return [_failure(analyzer, BadOutputError(problem))] * len(items)
+
+
+def _checked(analyzer: Analyzer, output: object, review: Review) -> Analysis:
+    if isinstance(output, Skipped):
+        return Analysis("skipped", error=describe(ReviewmillError(output.reason)))
+    try:
+        return Analysis("scored", checked_findings(output, review.text))
+    except BadOutputError as error:
+        return _failure(analyzer, error)
+
+
+def _failure(analyzer: Analyzer, error: Exception) -> Analysis:
+    return Analysis("failed", error=f"{analyzer.name} failed. {describe(error)}")
