@@ -75,6 +75,13 @@ def head_word(name: str) -> str:
     return [first, *takewhile(lambda word: word not in _PREPOSITIONS, rest)][-1]
 
 
+def content_words(name: str) -> list[str]:
+    """The words of an aspect that carry its meaning, each in the singular."""
+    words = name.split()
+    kept = [word for word in words if word not in _DETERMINERS | _PREPOSITIONS | _CONJUNCTIONS]
+    return [_singular(word) for word in kept or words]
+
+
 def _singular(word: str) -> str:
     word = word.removesuffix("'s")
     if word in _SINGULARS:

@@ -1,1 +1,0 @@
-"""The `topics` analyzer: groups aspects under topics that the user names."""
