@@ -65,27 +65,31 @@ class Pipeline:
             self._ready.add(name)
 
     def run(
-        self, reviews: Sequence[Review], known: Sequence[Mapping[str, Analysis]] | None = None
+        self,
+        reviews: Sequence[Review],
+        known: Sequence[Mapping[str, Analysis]] | None = None,
+        starting: Callable[[str], object] | None = None,
     ) -> list[dict[str, Analysis]]:
-        """Each review's analyses by analyzer: those that are `known` as given, and the rest worked out."""
+        """Each review's analyses by analyzer: those that are `known` as given, and the rest worked out.
+
+        `starting` is told each analyzer's name before it runs, so that a hang or a crash can be blamed on it.
+        """
         results = [{} for _ in reviews] if known is None else [dict(analyses) for analyses in known]
         for items in _slices(_Item(*pair) for pair in zip(reviews, results, strict=True)):
-            for analyzer in self.analyzers.values():
-                self._complete(analyzer, [item for item in items if analyzer.name not in item.analyses])
+            for name, analyzer in self.analyzers.items():
+                if waiting := self._waiting_for(name, items):
+                    self.setup([name])
+                    analyses = _analyze(analyzer, waiting, starting)
+                    for item, analysis in zip(waiting, analyses, strict=True):
+                        item.analyses[name] = analysis
         return results
 
-    def _complete(self, analyzer: Analyzer, items: Sequence[_Item]) -> None:
-        ready = []
+    def _waiting_for(self, name: str, items: Sequence[_Item]) -> list[_Item]:
+        """The items that an analyzer must see, once its inputs' skips and failures are handed down."""
         for item in items:
-            if inherited := _inherit(self.inputs[analyzer.name], item.analyses):
-                item.analyses[analyzer.name] = inherited
-            else:
-                ready.append(item)
-
-        if ready:
-            self.setup([analyzer.name])
-            for item, analysis in zip(ready, _analyze(analyzer, ready), strict=True):
-                item.analyses[analyzer.name] = analysis
+            if name not in item.analyses and (inherited := _inherit(self.inputs[name], item.analyses)):
+                item.analyses[name] = inherited
+        return [item for item in items if name not in item.analyses]
 
 
 class _Batch:
@@ -133,20 +137,22 @@ def _inherit(inputs: Sequence[str], analyses: Mapping[str, Analysis]) -> Analysi
     return min(unscored, key=lambda analysis: analysis.status != "failed") if unscored else None
 
 
-def _analyze(analyzer: Analyzer, items: Sequence[_Item]) -> list[Analysis]:
+def _analyze(
+    analyzer: Analyzer, items: Sequence[_Item], starting: Callable[[str], object] | None
+) -> list[Analysis]:
+    if starting:
+        starting(analyzer.name)
+
     try:
-        outputs = analyzer.analyze(_Batch(analyzer, items))
-        analyses = _collect(analyzer, outputs, items)
+        return _collect(analyzer, analyzer.analyze(_Batch(analyzer, items)), items)
     except MemoryError:
         raise
     except Exception as error:
         if len(items) == 1:
             return [_failure(analyzer, error)]
-    else:
-        return analyses
 
     # Which review caused it is unknown, so each is tried alone.
-    return [_analyze(analyzer, [item])[0] for item in items]
+    return [_analyze(analyzer, [item], starting)[0] for item in items]
 
 
 def _collect(analyzer: Analyzer, outputs: Iterable[object] | None, items: Sequence[_Item]) -> list[Analysis]:
