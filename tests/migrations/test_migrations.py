@@ -1,0 +1,86 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from reviewmill.errors import ReviewmillError
+from reviewmill.migrations import HEAD, VERSION_TABLE
+from reviewmill.worker.store import upgrade
+from reviewmill.worker.store.database import Database, open_database, read_only
+from reviewmill.worker.store.schema import metadata
+
+VIEWS = {"review_sentiment", "aspect_sentiment", "review_findings", "load_progress", "rejected_rows"}
+
+
+def differences_from_the_schema(db):
+    with read_only(db) as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        return compare_metadata(context, metadata)
+
+
+def test_the_migrations_give_the_declared_schema(db):
+    open_database(db).close()
+
+    assert differences_from_the_schema(db) == []
+
+
+def test_head_names_the_last_migration():
+    config = Config()
+    config.set_main_option("script_location", "reviewmill.migrations:.")
+
+    assert ScriptDirectory.from_config(config).get_heads() == [HEAD]
+
+
+def test_every_view_can_be_queried_in_a_new_database(db):
+    open_database(db).close()
+
+    with read_only(db) as connection:
+        views = set(sa.inspect(connection).get_view_names())
+        assert views >= VIEWS
+        for view in views:
+            assert connection.exec_driver_sql(f"SELECT * FROM {view}").all() == []
+
+
+def test_several_first_uses_at_once_all_succeed(db):
+    with ThreadPoolExecutor(4) as pool:
+        for database in pool.map(open_database, [db] * 4):
+            database.close()
+
+    assert differences_from_the_schema(db) == []
+
+
+def test_an_upgrade_that_is_cut_short_leaves_nothing_behind(db, monkeypatch):
+    monkeypatch.setattr(upgrade, "summary_views", lambda dialect: {"broken": "not SQL"})
+    with pytest.raises(ReviewmillError):
+        open_database(db)
+
+    with Database(db) as database, database.read_only() as connection:
+        assert sa.inspect(connection).get_table_names() == []
+
+
+def test_a_changed_view_is_made_again(db, monkeypatch):
+    open_database(db).close()
+    monkeypatch.setattr(upgrade, "summary_views", lambda dialect: {"answer": "SELECT 42 AS answer"})
+
+    with read_only(db) as connection:
+        assert connection.exec_driver_sql("SELECT answer FROM answer").scalar() == 42
+
+
+def test_a_database_from_a_newer_release_is_refused(db):
+    with open_database(db) as database, database.transaction() as connection:
+        connection.exec_driver_sql(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+
+    with pytest.raises(ReviewmillError, match="newer release"):
+        open_database(db)
+
+
+def test_a_users_own_view_is_never_replaced(db):
+    with Database(db) as database, database.transaction() as connection:
+        connection.exec_driver_sql("CREATE VIEW review_sentiment AS SELECT 1 AS mine")
+
+    with pytest.raises(ReviewmillError, match="its own review_sentiment"):
+        open_database(db)

@@ -1,0 +1,1 @@
+"""The SQL store: the ledger of what was loaded, what is waiting and what was found."""

@@ -1,0 +1,137 @@
+"""Reads and writes what the analyzers made of reviews."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from reviewmill.contract import Review
+from reviewmill.worker.results import Result, Results
+from reviewmill.worker.store.bulk import among, delete_rows, insert_rows, update_rows
+from reviewmill.worker.store.dialects import dialect_of
+from reviewmill.worker.store.headlines import (
+    HEADLINE_ANALYZERS,
+    MENTION_ANALYZERS,
+    headline,
+    mention_rows,
+    review_status,
+)
+from reviewmill.worker.store.schema import analyses, analyzers, mentions, reviews, texts
+
+Versions = Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class StoredReview:
+    key: int
+    text_digest: int
+    review: Review
+    results: Results
+
+
+def current_versions(connection: sa.Connection) -> dict[str, str]:
+    return {row.name: row.version for row in connection.execute(analyzers.select())}
+
+
+def make_current(connection: sa.Connection, versions: Versions) -> None:
+    dialect_of(connection).lock(connection, "versions")
+    connection.execute(analyzers.delete().where(analyzers.c.name.in_(versions)))
+    insert_rows(connection, analyzers, [{"name": name, "version": each} for name, each in versions.items()])
+
+
+def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[StoredReview]:
+    """Those of these reviews that still exist and have a text, with their stored results."""
+    query = (
+        sa.select(reviews.c["review_key", "text_digest", "review_id", "source", "product_id", "reviewed_at"])
+        .add_columns(texts.c.title, texts.c.text)
+        .join_from(reviews, texts, texts.c.review_key == reviews.c.review_key)
+        .where(among(connection, reviews.c.review_key, keys), reviews.c.status != "empty")
+        .order_by(reviews.c.review_key)
+    )
+    rows = connection.execute(query).all()
+    results = _read_results(connection, keys)
+    return [
+        StoredReview(
+            key, digest, Review(text, review_id, source, title, product_id, reviewed_at), results[key]
+        )
+        for key, digest, review_id, source, product_id, reviewed_at, title, text in rows
+    ]
+
+
+def write_results(
+    connection: sa.Connection, read: Sequence[StoredReview], fresh: Sequence[Results], asked: Collection[str]
+) -> Counter[str]:
+    """Store each review's fresh results, and count the statuses that follow from the `asked` analyzers.
+
+    A review that was edited or forgotten since it was read is left alone: an edit has its own batch.
+    """
+    present = _lock(connection, [review.key for review in read])
+    kept = [
+        (review, results)
+        for review, results in zip(read, fresh, strict=True)
+        if review.key in present and present[review.key].text_digest == review.text_digest
+    ]
+    stored = _read_results(connection, present)
+    _replace_analyses(connection, {review.key: results for review, results in kept}, stored)
+
+    now = dialect_of(connection).now(connection)
+    statuses: Counter[str] = Counter()
+    updates, mentioned = {}, []
+    for review, results in kept:
+        merged = stored[review.key] | results
+        status = review_status({name: merged[name] for name in asked if name in merged})
+        statuses[status] += 1
+        if status != present[review.key].status or not HEADLINE_ANALYZERS.isdisjoint(results):
+            updates[review.key] = {"status": status, "scored_at": now, **headline(merged)}
+        if not MENTION_ANALYZERS.isdisjoint(results):
+            mentioned.append((review, merged))
+
+    update_rows(connection, reviews, updates)
+    _replace_mentions(connection, mentioned)
+    return statuses
+
+
+def _lock(connection: sa.Connection, keys: Collection[int]) -> dict[int, sa.Row[int, int, str]]:
+    query = (
+        sa.select(reviews.c.review_key, reviews.c.text_digest, reviews.c.status)
+        .where(among(connection, reviews.c.review_key, keys))
+        .order_by(reviews.c.review_key)
+        .with_for_update()
+    )
+    return {row.review_key: row for row in connection.execute(query)}
+
+
+def _read_results(connection: sa.Connection, keys: Collection[int]) -> defaultdict[int, Results]:
+    results: defaultdict[int, Results] = defaultdict(dict)
+    query = analyses.select().where(among(connection, analyses.c.review_key, keys))
+    for key, analyzer, version, status, error, findings in connection.execute(query).all():
+        results[key][analyzer] = Result(version, status, error, findings)
+    return results
+
+
+def _replace_analyses(
+    connection: sa.Connection, fresh: Mapping[int, Results], stored: Mapping[int, Results]
+) -> None:
+    replaced = defaultdict(list)
+    for key, results in fresh.items():
+        for name in results.keys() & stored[key].keys():
+            replaced[name].append(key)
+    for name, keys in replaced.items():
+        old = among(connection, analyses.c.review_key, keys) & (analyses.c.analyzer == name)
+        connection.execute(analyses.delete().where(old))
+
+    rows = [
+        {"review_key": key, "analyzer": name, **result._asdict()}
+        for key, results in fresh.items()
+        for name, result in results.items()
+    ]
+    insert_rows(connection, analyses, rows)
+
+
+def _replace_mentions(connection: sa.Connection, mentioned: Sequence[tuple[StoredReview, Results]]) -> None:
+    delete_rows(connection, mentions, [stored.key for stored, _ in mentioned])
+    rows = [
+        row for stored, results in mentioned for row in mention_rows(stored.key, stored.review.text, results)
+    ]
+    insert_rows(connection, mentions, rows)

@@ -1,0 +1,195 @@
+"""Opens the user's database, and runs transactions on it that outlast outages."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Concatenate, ParamSpec, Self, TypeVar
+
+import sqlalchemy as sa
+
+from reviewmill.errors import ReviewmillError
+from reviewmill.worker.store.dialects import Dialect, Postgres, Sqlite, Trouble
+from reviewmill.worker.store.upgrade import is_current, is_ours, upgrade
+
+LONGEST_PAUSE_SECONDS = 2.0
+
+log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class OutageError(ReviewmillError):
+    """The database does not answer now, but may later."""
+
+
+class Database:
+    """A database that is not touched until it is used. `name` is safe to show."""
+
+    def __init__(self, location: str) -> None:
+        self.dialect = _choose_dialect(location)
+        self.name = self.dialect.name
+        self._writer = self.dialect.engine(read_only=False).execution_options(store_dialect=self.dialect)
+        self._reader = self.dialect.engine(read_only=True).execution_options(store_dialect=self.dialect)
+        self._impatient = threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.stop_waiting()
+        self._reader.dispose()
+        self._writer.dispose()  # Last, because only a writer can fold SQLite's log into the file.
+
+    def exists(self) -> bool:
+        """Whether anything was ever loaded here."""
+        if self.dialect.is_absent():
+            return False
+        with self._explained(), self._reader.connect() as connection:
+            return is_ours(connection)
+
+    def prepare(self) -> None:
+        """Create or upgrade the tables and views, if need be."""
+        if self.exists():
+            with self._explained(), self._reader.connect() as connection:
+                if is_current(connection):
+                    return
+        with self.transaction() as connection:
+            upgrade(connection)
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        with self._explained(), self.dialect.transaction(self._writer) as connection:
+            yield connection
+
+    def read_only(self) -> AbstractContextManager[sa.Connection]:
+        """A connection that cannot write, and that holds up no writer. Its errors are left to the caller."""
+        return self._reader.connect()
+
+    def write(self, work: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Do the work in one transaction, again after any outage.
+
+        An outage may hide a commit that succeeded, so the work must be safe to do twice.
+        """
+
+        def attempt() -> T:
+            with self.transaction() as connection:
+                return work(connection, *args, **kwargs)
+
+        return self.patiently(attempt)
+
+    def read(self, work: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        def attempt() -> T:
+            with self._explained(), self._writer.connect() as connection:
+                return work(connection, *args, **kwargs)
+
+        return self.patiently(attempt)
+
+    def patiently(self, attempt: Callable[[], T]) -> T:
+        """Try until the database answers, or `stop_waiting` is called."""
+        pause, warned = 0.05, False
+        while True:
+            try:
+                return attempt()
+            except OutageError as outage:
+                if self._impatient.wait(pause):
+                    raise
+                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+                if pause == LONGEST_PAUSE_SECONDS and not warned:
+                    log.warning("%s Waiting for it.", outage)
+                    warned = True
+
+    def stop_waiting(self) -> None:
+        self._impatient.set()
+
+    def tidy(self) -> None:
+        with self._explained():
+            self.dialect.tidy(self._writer)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.DBAPIError as error:
+            raise self._explain(error.orig or error) from None
+        except OSError as error:
+            raise ReviewmillError(
+                f"The database {self.name} cannot be written: {error.strerror}. "
+                "Check its folder's permissions and free space, or choose another with --db."
+            ) from None
+
+    def _explain(self, error: BaseException) -> ReviewmillError:
+        cause = str(error).partition("\n")[0].rstrip(".")  # The later lines can quote a review.
+        match self.dialect.trouble(error):
+            case Trouble.PASSING:
+                return OutageError(
+                    f"The database {self.name} is not available: {cause}. "
+                    "Check that it is running and that --db is right."
+                )
+            case Trouble.NO_SPACE:
+                return ReviewmillError(
+                    f"The database {self.name} cannot grow: {cause}. Its disk is probably full. Nothing "
+                    "that was stored is lost: free some space, then run the same command again."
+                )
+            case _:
+                return ReviewmillError(f"The database {self.name} cannot be used: {cause}. Check --db.")
+
+
+def open_database(location: str, *, create: bool = True) -> Database:
+    """The database at a URL or path, with current tables and views. Close it, or use it in a `with`."""
+    database = Database(location)
+    try:
+        if not (create or database.exists()):
+            raise ReviewmillError(
+                f"There are no reviews in {database.name}. "
+                "Load some with `reviewmill run DUMP`, or name another database with --db."
+            )
+        database.prepare()
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+@contextmanager
+def read_only(location: str) -> Iterator[sa.Connection]:
+    """A read-only connection to a database that already exists."""
+    with open_database(location, create=False) as database, database.read_only() as connection:
+        yield connection
+
+
+def _choose_dialect(location: str) -> Dialect:
+    if not any(mark in location for mark in ("://", "password=")):
+        return _sqlite(location)
+
+    forms = "Give a file's path, or postgresql://USER:PASSWORD@HOST/NAME with any @ in the password as %40."
+    try:
+        url = sa.make_url(location)
+    except (sa.exc.ArgumentError, ValueError):
+        raise ReviewmillError(f"--db is not a valid URL. {forms}") from None
+
+    backend = url.get_backend_name()
+    if backend == "sqlite":
+        return _sqlite(url.database or "")
+    if backend not in ("postgres", "postgresql"):
+        raise ReviewmillError(f"reviewmill stores in SQLite or PostgreSQL, not in {backend}. {forms}")
+    if "@" in f"{url.host}{url.database}":  # Part of the password would be shown as the host.
+        raise ReviewmillError(f"--db is not a valid URL. {forms}")
+    return Postgres(url)
+
+
+def _sqlite(location: str) -> Sqlite:
+    if location in ("", ":memory:"):
+        raise ReviewmillError("A database in memory would be lost at once. Give --db the path of a file.")
+
+    path = Path(location).expanduser().resolve()
+    if path.is_dir():
+        raise ReviewmillError(f"{path} is a folder. Give --db the path of a file.")
+    if not path.parent.is_dir():
+        raise ReviewmillError(f"There is no folder {path.parent} for the database. Make it, or change --db.")
+    return Sqlite(path)

@@ -1,0 +1,188 @@
+"""The tables behind the views, and the rules that hold between them.
+
+- A review is `pending` from the transaction that stores its text, which also puts it in a batch.
+- A batch is waiting, leased (`leased_until` is in the future) or finished. Only the holder of its `lease`
+  may finish it, in the transaction that writes its results.
+- A review has at most one analysis by each analyzer, and it is of the review's present text.
+- A review's status, headline scores and mentions are copied from its analyses, in the same transaction.
+
+Names carry a prefix because a user's database may well have its own `reviews`. There are no foreign keys:
+checking them row by row would slow every load, so `store.reviews` deletes a review's rows itself.
+"""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+from reviewmill.worker.store.dialects import KEY, NAME, UtcTime, partial_index
+
+metadata = MetaData()
+
+loads = Table(
+    "mill_loads",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    # A rescore is a load with no dump, and so with no source, file or digests.
+    Column("source", NAME),
+    Column("file", Text),
+    Column("fingerprint", Text),  # Of the file's bytes and how they were read.
+    Column("content", BigInteger, nullable=False, default=0),  # Of the reviews, in any order or format.
+    Column("date_order", Text),
+    Column("analyzers", Text, nullable=False),  # The names that it asks for, as a JSON list.
+    Column("started_at", UtcTime, nullable=False),
+    Column("loaded_at", UtcTime),
+    Column("error", Text),
+    Column("new", Integer, nullable=False, default=0),
+    Column("changed", Integer, nullable=False, default=0),
+    Column("unchanged", Integer, nullable=False, default=0),
+    Column("rejected", Integer, nullable=False, default=0),
+    sqlite_autoincrement=True,  # Reviews' keys are made from a load's id, so it must never be reused.
+)
+
+rejects = Table(
+    "mill_rejects",
+    metadata,
+    Column("load_id", Integer, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("line", Integer, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("raw", Text, nullable=False),
+)
+
+batches = Table(
+    "mill_batches",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("load_id", Integer, nullable=False),
+    Column("position", Integer, nullable=False),  # In its load. The lowest goes first, whatever the load.
+    Column("review_keys", Text, nullable=False),  # A JSON list, emptied when the batch is finished.
+    Column("size", Integer, nullable=False),
+    Column("attempts", Integer, nullable=False, default=0),  # Claims whose holder was never heard of again.
+    Column("lease", Text),
+    Column("holder", Text),
+    Column("leased_until", UtcTime),
+    Column("finished_at", UtcTime),
+    Column("skipped", Integer, nullable=False, default=0),
+    Column("failed", Integer, nullable=False, default=0),
+    Index("mill_batches_by_load", "load_id", "position"),
+    partial_index("mill_batches_unfinished", "position", "id", where=text("finished_at IS NULL")),
+    sqlite_autoincrement=True,
+)
+
+# Narrow, with the text kept apart, because nearly every question joins to it.
+reviews = Table(
+    "mill_reviews",
+    metadata,
+    Column("review_key", KEY, primary_key=True, autoincrement=False),
+    Column("source", NAME, nullable=False),
+    Column("review_id", NAME, nullable=False),
+    Column("load_id", Integer, nullable=False),  # The load that brought it, or that last changed it.
+    Column("product_id", NAME),
+    Column("reviewed_at", UtcTime),
+    Column("given_stars", Double),
+    Column("text_digest", BigInteger, nullable=False),
+    Column("details_digest", BigInteger, nullable=False),  # Of the title, product, date and rating.
+    Column("extra_digest", BigInteger, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("language", Text),
+    Column("predicted_stars", Integer),
+    Column("expected_stars", Double),
+    Column("sentiment", Text),
+    Column("confidence", Double),
+    Column("model_version", Text),
+    Column("scored_at", UtcTime),
+    UniqueConstraint("review_id", "source", name="mill_reviews_identity"),
+    Index("mill_reviews_by_load", "load_id", "status"),
+    Index("mill_reviews_by_product", "product_id"),
+)
+
+texts = Table(
+    "mill_texts",
+    metadata,
+    Column("review_key", KEY, primary_key=True, autoincrement=False),
+    Column("title", Text),
+    Column("text", Text, nullable=False),
+    Column("extra", Text, nullable=False),
+)
+
+# What a review was before a load changed it, so that forgetting a mistaken load can put it back.
+revisions = Table(
+    "mill_revisions",
+    metadata,
+    Column("review_key", KEY, primary_key=True),
+    Column("load_id", Integer, primary_key=True),
+    Column("product_id", NAME),
+    Column("reviewed_at", UtcTime),
+    Column("given_stars", Double),
+    Column("title", Text),
+    Column("text", Text, nullable=False),
+    Column("extra", Text, nullable=False),
+)
+
+forgotten = Table(
+    "mill_forgotten",
+    metadata,
+    Column("source", NAME, primary_key=True),
+    Column("review_id", NAME, primary_key=True),
+)
+
+# Versions have no order: the one last asked for is the current one.
+analyzers = Table(
+    "mill_analyzers",
+    metadata,
+    Column("name", NAME, primary_key=True),
+    Column("version", Text, nullable=False),
+)
+
+analyses = Table(
+    "mill_analyses",
+    metadata,
+    Column("review_key", KEY, primary_key=True),
+    Column("analyzer", NAME, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("error", Text),
+    Column("findings", Text, nullable=False),  # JSON: [[label, value, confidence, start, end, data], ...]
+    partial_index("mill_analyses_failed", "review_key", where=text("status = 'failed'")),
+)
+
+mentions = Table(
+    "mill_mentions",
+    metadata,
+    Column("review_key", KEY, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("term", Text, nullable=False),
+    Column("aspect", NAME, nullable=False),
+    Column("topic", NAME),
+    Column("polarity", NAME),
+    Column("score", Double),
+    Column("confidence", Double),
+    Column("opinion", Text),
+    Column("start_char", Integer, nullable=False),
+    Column("end_char", Integer, nullable=False),
+    Column("sentence_start", Integer),
+    Column("sentence_end", Integer),
+    Index("mill_mentions_by_aspect", "polarity", "aspect", "review_key"),
+    sqlite_with_rowid=False,
+)
+
+# The Celery workers, each of which says every few seconds that it is still there.
+workers = Table(
+    "mill_workers",
+    metadata,
+    Column("name", NAME, primary_key=True),
+    Column("versions", Text, nullable=False),  # A JSON object, by analyzer.
+    Column("alive_until", UtcTime, nullable=False),
+)
+
+# One row: a digest of the views' SQL, which tells when they must be made again.
+installed_views = Table("mill_views", metadata, Column("digest", Text, primary_key=True))

@@ -1,0 +1,83 @@
+"""Brings a database's tables and views up to this release's."""
+
+from hashlib import sha256
+
+import sqlalchemy as sa
+
+from reviewmill.errors import ReviewmillError
+from reviewmill.migrations import HEAD, VERSION_TABLE
+from reviewmill.worker.store.dialects import Dialect, dialect_of
+from reviewmill.worker.store.schema import installed_views
+from reviewmill.worker.store.summaries import summary_views
+from reviewmill.worker.store.views import main_views
+
+
+def is_ours(connection: sa.Connection) -> bool:
+    return sa.inspect(connection).has_table(VERSION_TABLE)
+
+
+def is_current(connection: sa.Connection) -> bool:
+    """A check that is quick enough for every command, as it does not import Alembic."""
+    if _revision(connection) != HEAD:
+        return False
+    return connection.scalar(sa.select(installed_views.c.digest)) == _digest(_views(dialect_of(connection)))
+
+
+def upgrade(connection: sa.Connection) -> None:
+    """Upgrade within the caller's transaction, so that a kill leaves the database as it was."""
+    dialect = dialect_of(connection)
+    dialect.lock(connection, "upgrade")
+    views = _views(dialect)
+
+    if not is_ours(connection):
+        _refuse_taken_names(connection, set(views))
+    if _revision(connection) != HEAD:
+        _migrate(connection)
+
+    for name, query in views.items():
+        for statement in dialect.replace_view(name, query):
+            connection.execute(sa.text(statement))
+    connection.execute(installed_views.delete())
+    connection.execute(installed_views.insert().values(digest=_digest(views)))
+
+
+def _refuse_taken_names(connection: sa.Connection, names: set[str]) -> None:
+    inspector = sa.inspect(connection)
+    if taken := names & {*inspector.get_table_names(), *inspector.get_view_names()}:
+        raise ReviewmillError(
+            f"The database already has its own {', '.join(sorted(taken))}, and reviewmill needs the name "
+            "for a view. Rename it, or choose another database with --db."
+        )
+
+
+def _migrate(connection: sa.Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.script import ScriptDirectory
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "reviewmill.migrations:.")
+
+    revision = _revision(connection)
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    if revision is not None and revision not in known:
+        raise ReviewmillError(
+            f"The database was written by a newer release of reviewmill (its schema is {revision}, and this "
+            f"release knows up to {HEAD}). Upgrade reviewmill. The database has not been changed."
+        )
+    command.upgrade(config, HEAD)
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not is_ours(connection):
+        return None
+    revision: str | None = connection.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    return revision
+
+
+def _views(dialect: Dialect) -> dict[str, str]:
+    return main_views(dialect) | summary_views(dialect)
+
+
+def _digest(views: dict[str, str]) -> str:
+    return sha256(repr(views).encode()).hexdigest()
