@@ -1,42 +1,26 @@
-"""Files to clean reviews."""
+"""Files to clean reviews.
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+`opening` leads the way: `unpacking` finds the files, a format in `formats` splits each into records, `survey`
+settles the columns, the date order, the rating scale and the ids, and `dump` streams the clean rows.
+"""
 
-from reviewmill.dumps.rows import Reject, Repeat, Row
-from reviewmill.settings.dumps import DUMP_OPTIONS, DateOrder, DumpSettings
+from reviewmill.dumps.dump import Dump
+from reviewmill.dumps.files import DumpFile
+from reviewmill.dumps.formats import DumpFormat
+from reviewmill.dumps.opening import open_dumps, open_frame
+from reviewmill.dumps.rows import Record, Reject, Repeat, Row
+from reviewmill.settings.dumps import DUMP_OPTIONS, DateOrder
 
-__all__ = ["DUMP_OPTIONS", "DateOrder", "Dump", "Reject", "Repeat", "Row", "open_dumps", "open_frame"]
-
-
-@dataclass
-class Dump:
-    name: str
-    fingerprint: str
-    total: int
-    mapping: dict[str, str]
-    date_order: DateOrder | None
-    unreadable_ratings: int = 0
-    unreadable_dates: int = 0
-
-    def __iter__(self) -> Iterator[Row | Repeat | Reject]:
-        raise NotImplementedError
-
-    def rows(self) -> Iterator[Row]:
-        raise NotImplementedError
-
-
-def open_dumps(
-    paths: Iterable[str | Path],
-    settings: DumpSettings | None = None,
-    formats: Sequence[Any] = (),
-    *,
-    remembered_order: DateOrder | None = None,
-) -> Iterator[Dump]:
-    raise NotImplementedError
-
-
-def open_frame(frame: Any, settings: DumpSettings | None = None) -> Dump:
-    raise NotImplementedError
+__all__ = [
+    "DUMP_OPTIONS",
+    "DateOrder",
+    "Dump",
+    "DumpFile",
+    "DumpFormat",
+    "Record",
+    "Reject",
+    "Repeat",
+    "Row",
+    "open_dumps",
+    "open_frame",
+]

@@ -1,7 +1,7 @@
-"""What reading a dump gives: for each row of the file, a `Row`, a `Repeat` or a `Reject`."""
+"""The rows of a dump. A format gives each as a `Record`, which becomes a `Row`, a `Repeat` or a `Reject`."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Row(NamedTuple):
@@ -34,3 +34,11 @@ class Reject(NamedTuple):
     line: int
     reason: str
     raw: str
+
+
+class Record(NamedTuple):
+    """A row as its format gives it, before any cleaning."""
+
+    line: int
+    fields: dict[str, Any]
+    """The value in each column."""

@@ -33,7 +33,8 @@ class DumpSettings(BaseModel):
         default=None, description="csv, json, text, parquet, excel or a plugin's format. Default: recognised."
     )
     records: str | None = Field(
-        default=None, description="The sheet of a workbook, or the key in a JSON file, that holds the reviews."
+        default=None,
+        description="The sheet of a workbook, or the key in a JSON file, that holds the reviews.",
     )
 
     @field_validator("encoding")

@@ -1,0 +1,181 @@
+"""Reading dates as UTC, with day-first or month-first decided once for a column."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+from reviewmill.dumps.cleaning import as_text
+from reviewmill.dumps.names import words_of
+from reviewmill.errors import ReviewmillError
+from reviewmill.settings.dumps import DateOrder
+
+_MONTH_NAMES = (
+    "january jan januar janner janvier janv enero ene gennaio gen janeiro januari",
+    "february feb februar fevrier fevr febrero febbraio fevereiro fev februari",
+    "march mar marz mrz mars marzo marco maart mrt",
+    "april apr avril avr abril abr aprile",
+    "may mai mayo maggio mag maio mei",
+    "june jun juni juin junio giugno giu junho",
+    "july jul juli juillet juil julio luglio lug julho",
+    "august aug aout agosto ago augustus",
+    "september sep sept septembre septiembre settembre set setembro",
+    "october oct oktober okt octobre octubre ottobre ott outubro out",
+    "november nov novembre noviembre novembro",
+    "december dec dezember dez decembre diciembre dic dicembre dezembro",
+)
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_ZONE_HOURS = {
+    **{"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "aest": 10},
+    **{"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "aedt": 11},
+}
+
+_CLOCK = re.compile(
+    r"(?<![\d:+])t?(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r"(?:\s?(?P<half>[ap])\.?m\b\.?)?"
+    rf"(?:\s?(?P<zone>{'|'.join(_ZONE_HOURS)})\b)?"
+    r"(?:\s?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?\b)?"
+)
+_EITHER_ORDER = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d/:])")
+_YEAR = r"(?P<year>\d{4}|\d\d)(?!\d)"
+_DAY = r"(?<!\d)(?P<day>\d\d?)(?!\d)(?:st|nd|rd|th|er)?"
+_MONTH = r"(?P<month>[^\W\d]{3,})"
+_ONE_ORDER = (
+    re.compile(r"(?<!\d)(?P<year>\d{4})[/.年년-] ?(?P<month>\d\d?|[a-z]{3,})[/.月월-] ?(?P<day>\d\d?)(?!\d)"),
+    re.compile(rf"{_DAY}[ ./-]*(?:de |of )?{_MONTH}[ .,/-]*(?:de )?{_YEAR}"),
+    re.compile(rf"{_MONTH}[ ./-]*{_DAY}[ ,/-]+{_YEAR}"),
+    re.compile(r"^(?P<month>\d\d) (?P<day>\d\d?), (?P<year>\d{4})$"),  # Amazon's research dumps.
+)
+_NUMBER = re.compile(r"\d{5,19}(?:[.,]\d+)?|\d\.\d+e\+?\d\d?")
+_COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\d{6})?")
+
+_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+# Outside these lie placeholders, such as 0001-01-01 and the Unix epoch, rather than the dates of reviews.
+_EARLIEST, _LATEST = datetime(1971, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+
+
+def parse_date(cell: Any, order: DateOrder | None) -> datetime | None:
+    """The moment in UTC, or None if the cell gives no whole date. A time with no zone is taken as UTC."""
+    try:
+        moment = _moment(cell, order)
+        if moment is None:
+            return None
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+    return moment if _EARLIEST <= moment < _LATEST else None
+
+
+def _moment(cell: Any, order: DateOrder | None) -> datetime | None:
+    if isinstance(cell, date):
+        cell = cell.isoformat()
+    text = cell if type(cell) is str else as_text(cell)
+
+    if text[4:5] == "-":
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            pass
+
+    text = " ".join(text[:200].lower().split())
+    if _COMPACT.fullmatch(text):
+        return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
+    if _NUMBER.fullmatch(text):
+        return _counted(float(text.replace(",", ".")))
+    return _written(text, order)
+
+
+def _counted(number: float) -> datetime | None:
+    """A spreadsheet's count of days, or Unix time in seconds, milliseconds, microseconds or nanoseconds."""
+    if number < 100_000:
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
+
+    while number >= 1e11:
+        number /= 1000
+    return _UNIX_EPOCH + timedelta(seconds=number)
+
+
+def _written(text: str, order: DateOrder | None) -> datetime | None:
+    clock = _CLOCK.search(text)
+    if clock is None:
+        return _day(text, order)
+
+    day = _day(text[: clock.start()] + " " + text[clock.end() :], order)
+    if day is None:
+        return None
+
+    hour = int(clock["hour"])
+    if clock["half"]:
+        hour = hour % 12 + (12 if clock["half"] == "p" else 0)
+    microsecond = int((clock["fraction"] or "")[:6].ljust(6, "0"))
+    local = day.replace(
+        hour=hour, minute=int(clock["minute"]), second=int(clock["second"] or 0), microsecond=microsecond
+    )
+    return local - _offset(clock)
+
+
+def _offset(clock: re.Match[str]) -> timedelta:
+    if not clock["sign"]:
+        return timedelta(hours=_ZONE_HOURS.get(clock["zone"], 0))
+    offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
+    return offset if clock["sign"] == "+" else -offset
+
+
+@lru_cache(maxsize=8192)
+def _day(text: str, order: DateOrder | None) -> datetime | None:
+    if numbers := _EITHER_ORDER.search(text):
+        first, second = int(numbers[1]), int(numbers[3])
+        day_first = order == "day-first" if order else first > 12
+        day, month = (first, second) if day_first else (second, first)
+        return datetime(_year(numbers[4]), month, day)
+
+    for pattern in _ONE_ORDER:
+        for match in pattern.finditer(text):
+            name = match["month"]
+            if number := int(name) if name.isdecimal() else _MONTHS.get("".join(words_of(name))):
+                return datetime(_year(match["year"]), number, int(match["day"]))
+    return None
+
+
+def _year(digits: str) -> int:
+    year = int(digits)
+    return year if len(digits) == 4 else year + (2000 if year < 70 else 1900)
+
+
+@dataclass
+class DateSurvey:
+    """What a column shows about its order: the first example of each kind of date."""
+
+    _shown: dict[DateOrder, str] = field(default_factory=dict)
+    _ambiguous: str | None = None
+
+    def add(self, line: int, cell: Any) -> None:
+        if type(cell) is not str or cell[4:5] == cell[7:8] == "-":
+            return
+        if not (numbers := _EITHER_ORDER.search(cell[:200])):
+            return
+
+        first, second = int(numbers[1]), int(numbers[3])
+        if 1 <= second <= 12 < first <= 31:
+            self._shown.setdefault("day-first", f"{numbers[0]} on line {line}")
+        elif 1 <= first <= 12 < second <= 31:
+            self._shown.setdefault("month-first", f"{numbers[0]} on line {line}")
+        elif first != second and 1 <= first <= 12 and 1 <= second <= 12:
+            self._ambiguous = self._ambiguous or f"{numbers[0]} on line {line}"
+
+    def order(self, dump: str, given: DateOrder | None, remembered: DateOrder | None) -> DateOrder | None:
+        """The column's order, or None if no date in it depends on one."""
+        shown = " and ".join(f"{example} is {order}" for order, example in self._shown.items())
+        if given and self._shown and given not in self._shown:
+            raise ReviewmillError(f"In {dump}, {shown}, but --date-order says {given}. Correct the option.")
+        if given and (self._shown or self._ambiguous):
+            return given
+        if len(self._shown) == 1:
+            return next(iter(self._shown))
+        if not self._shown and (remembered or not self._ambiguous):
+            return remembered if self._ambiguous else None
+
+        cause = shown or f"nothing shows whether the day or the month comes first in {self._ambiguous}"
+        raise ReviewmillError(f"In {dump}, {cause}. Pass --date-order day-first or --date-order month-first.")

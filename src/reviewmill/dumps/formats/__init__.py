@@ -1,0 +1,84 @@
+"""The formats that dumps come in, and choosing one for a file."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from reviewmill.contract import hookimpl
+from reviewmill.dumps.files import DumpFile, NoReviewsError
+from reviewmill.dumps.formats import delimited, excel, frames, json_files, plain
+from reviewmill.dumps.rows import Record, Reject
+from reviewmill.errors import ReviewmillError
+from reviewmill.settings.dumps import DumpSettings
+
+
+@dataclass(frozen=True)
+class DumpFormat:
+    """A way to split a file into records. Columns, values and ids are then read as in any other dump."""
+
+    name: str
+    read: Callable[[DumpFile, DumpSettings], Iterable[Record | Reject]]
+    """Called twice for each dump, and must give the same items both times."""
+    suffixes: Sequence[str] = ()
+    recognises: Callable[[DumpFile], bool] | None = None
+    """Whether a file is in this format, by its content. Without it, the suffix decides."""
+    binary: bool = False
+
+    def claims(self, file: DumpFile) -> bool:
+        return self.recognises(file) if self.recognises else file.suffix in self.suffixes
+
+
+BUILT_IN = (
+    DumpFormat("parquet", frames.read_parquet, (".parquet", ".pq"), frames.is_parquet, binary=True),
+    DumpFormat(
+        "excel", excel.read, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), excel.is_workbook, binary=True
+    ),
+    DumpFormat("json", json_files.read, (".json", ".jsonl", ".ndjson"), json_files.is_json),
+    DumpFormat("labelled", plain.read_labelled, (".txt",), plain.is_labelled),
+    DumpFormat("csv", delimited.read, (".csv", ".tsv", ".tab", ".psv"), lambda file: True),
+    DumpFormat("text", plain.read_lines, (".txt",)),
+)
+
+_MARKUP = re.compile(r"\s*(<\?xml|<!doctype|<html|%PDF|\{\\rtf)", re.IGNORECASE)
+_CONTROL_CODE = re.compile(r"[\x00-\x08\x0e-\x1a]")
+
+
+@hookimpl
+def register_formats(register: Callable[[DumpFormat], None]) -> None:
+    for dump_format in BUILT_IN:
+        register(dump_format)
+
+
+def known_suffixes(formats: Sequence[DumpFormat]) -> set[str]:
+    """The suffixes of the files to read in a folder or an archive."""
+    return {"", *(suffix for dump_format in (*formats, *BUILT_IN) for suffix in dump_format.suffixes)}
+
+
+def choose_format(file: DumpFile, name: str | None, formats: Sequence[DumpFormat]) -> DumpFormat:
+    if not file.head.strip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"):
+        raise NoReviewsError(f"{file.name} is empty. Check the export that made it.")
+
+    known = [*(added for added in reversed(formats) if added not in BUILT_IN), *BUILT_IN]
+    chosen = next((f for f in known if (f.name == name if name else f.claims(file))), None)
+    if chosen is None:
+        listed = ", ".join(dump_format.name for dump_format in known)
+        raise ReviewmillError(f"There is no format called {name}. Give --dump-format one of: {listed}.")
+
+    # Any text at all can be read as one column, so this is where a file of another kind would slip in.
+    if chosen.name == "csv" and not name:
+        _refuse_other_kinds(file)
+    return chosen
+
+
+def _refuse_other_kinds(file: DumpFile) -> None:
+    start = file.text_head[:4096]
+    if _MARKUP.match(start):
+        raise NoReviewsError(
+            f"{file.name} is XML, a web page or a document, not a dump. "
+            "Export the reviews as CSV or JSON, or add a plugin that reads this format."
+        )
+    if len(_CONTROL_CODE.findall(start)) > max(4, len(start) / 20):
+        raise NoReviewsError(
+            f"{file.name} is not text, Parquet, a workbook or an archive. Export the reviews as one of those "
+            "or, if it is text such as UTF-16 with no byte-order mark, name its encoding with --encoding."
+        )

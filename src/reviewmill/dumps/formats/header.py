@@ -1,0 +1,65 @@
+"""Finding a table's header among its first rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_high
+
+from reviewmill.dumps.names import roles_among
+from reviewmill.settings.dumps import DumpSettings
+
+ROWS_TO_JUDGE_BY = 60
+
+_VALUE = re.compile(r"[\d .,:/+TZ-]*\d[\d .,:/+TZ-]*|.{120,}|.* .*[.!]", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Header:
+    cells: list[str]
+    """As written. All are blank in a table that has no header."""
+    first_row: int
+    """The index of the first row of data."""
+    roles: int
+    """How many parts of a review it names."""
+    names_text: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        """A distinct name for each column."""
+        seen: Counter[str] = Counter()
+        columns = []
+        for place, cell in enumerate(self.cells, 1):
+            name = cell.strip() or f"column {place}"
+            seen[name] += 1
+            columns.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        return columns
+
+
+def find_header(rows: Sequence[Sequence[str]], settings: DumpSettings) -> Header:
+    """The row that names the most parts of a review. What lies above it is a title or a note."""
+    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows]
+    usual = median_high([len(cells) for cells in filled if cells] or [0])
+    wide = [index for index, cells in enumerate(filled) if len(cells) > usual / 2]
+    if not wide:
+        return Header([], len(rows), roles=0)
+
+    named = []
+    for index in wide:
+        roles = roles_among(filled[index], settings)
+        # One usual name may be chance, as in a review that says only "Feedback".
+        set_apart = index == wide[0] or not filled[index - 1]
+        if len(roles) > 1 or (roles and set_apart and ("text" in roles or not _has_values(filled[index]))):
+            named.append(Header(list(rows[index]), index + 1, len(roles), "text" in roles))
+    if named:
+        return max(named, key=lambda header: (header.roles, header.names_text, sum(map(bool, header.cells))))
+
+    first = wide[0]
+    numbered = filled[first] == [str(number) for number in range(len(filled[first]))]  # As pandas writes.
+    if numbered or not (_has_values(filled[first]) or (usual == 1 and "_" not in filled[first][0])):
+        return Header(list(rows[first]), first + 1, roles=0)
+    return Header([""] * len(rows[first]), first, roles=0)
+
+
+def _has_values(cells: Sequence[str]) -> bool:
+    return any(_VALUE.fullmatch(cell) for cell in cells)

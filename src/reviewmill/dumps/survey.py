@@ -1,0 +1,101 @@
+"""A first pass over a whole dump, to settle what no single row can show."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import TypeVar
+
+from reviewmill.dumps import names
+from reviewmill.dumps.cleaning import as_text, storable
+from reviewmill.dumps.columns import Columns, find_columns
+from reviewmill.dumps.dates import DateSurvey, parse_date
+from reviewmill.dumps.identity import IdSurvey, Sighting, given_id
+from reviewmill.dumps.limits import TEXT_LIMIT
+from reviewmill.dumps.ratings import RatingSurvey
+from reviewmill.dumps.rows import Record, Reject
+from reviewmill.settings.dumps import DateOrder, DumpSettings
+
+T = TypeVar("T")
+
+_SAMPLE_SIZE = 500
+_CHUNK_SIZE = 100
+
+
+@dataclass(frozen=True)
+class Survey:
+    total: int
+    columns: Columns
+    date_order: DateOrder | None
+    rating_scale: float | None
+    """None if the ratings are on some other scale than five stars, and nothing says which."""
+    ids: IdSurvey | None
+    notes: tuple[str, ...]
+
+
+def survey(
+    dump: str, records: Iterable[Record | Reject], settings: DumpSettings, remembered_order: DateOrder | None
+) -> Survey:
+    records = iter(records)
+    first = list(islice(records, _SAMPLE_SIZE))
+    rejected_first = 0
+    while first and not any(isinstance(item, Record) for item in first):
+        rejected_first += len(first)
+        first = list(islice(records, _SAMPLE_SIZE))
+
+    columns = find_columns(dump, [item.fields for item in first if isinstance(item, Record)], settings)
+    tally = _Tally(columns, total=rejected_first)
+    for chunk in chunks(chain(first, records)):
+        tally.add(chunk)
+
+    order = tally.dates.order(dump, settings.date_order, remembered_order)
+    scale = settings.rating_scale or tally.ratings.scale(columns.rating or "")
+    tally.ids.settle(lambda cell: parse_date(cell, order))
+
+    notes = []
+    if scale is None:
+        notes.append(
+            f"The ratings in {columns.rating} are not 1 to 5 stars, so they are only kept in extra. "
+            "To convert them, give the best possible rating with --rating-scale."
+        )
+    if _is_bare_id(columns, settings) and not tally.ids.identifies_reviews():
+        notes.append(f"The column {columns.id} repeats, so it does not identify reviews.")
+        columns = replace(columns, id=None)
+    return Survey(tally.total, columns, order, scale, tally.ids if columns.id else None, tuple(notes))
+
+
+def chunks(items: Iterable[T]) -> Iterator[list[T]]:
+    iterator = iter(items)
+    return iter(lambda: list(islice(iterator, _CHUNK_SIZE)), [])
+
+
+def _is_bare_id(columns: Columns, settings: DumpSettings) -> bool:
+    return settings.id_column is None and names.key_of(columns.id or "") in names.BARE_IDS
+
+
+class _Tally:
+    def __init__(self, columns: Columns, total: int) -> None:
+        self._columns = columns
+        self.total = total
+        self.dates = DateSurvey()
+        self.ratings = RatingSurvey()
+        self.ids = IdSurvey()
+
+    def add(self, chunk: list[Record | Reject]) -> None:
+        columns = self._columns
+        sightings = []
+        for position, item in enumerate(chunk, self.total):
+            if isinstance(item, Reject):
+                continue
+
+            line, fields = item
+            date = fields.get(columns.date) if columns.date else None
+            self.dates.add(line, date)
+            if columns.rating:
+                self.ratings.add(fields.get(columns.rating))
+            if columns.id and (review_id := given_id(fields.get(columns.id))):
+                text = "".join([as_text(fields.get(column)) for column in columns.text])
+                if len(text) <= TEXT_LIMIT:
+                    sightings.append(Sighting(position, line, review_id, hash(text), storable(as_text(date))))
+
+        self.ids.add(sightings)
+        self.total += len(chunk)
