@@ -9,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from reviewmill import Analyzer, Batch, Finding, hookimpl
+from reviewmill.contract import Analyzer, Batch, Finding, hookimpl
 
 GLANCE_CHARACTERS = 240
 READ_CHARACTERS = 1500

@@ -6,7 +6,7 @@ from math import isfinite
 from operator import index
 from pathlib import Path
 from reprlib import repr as brief
-from traceback import extract_tb
+from traceback import walk_tb
 from typing import Any
 
 from reviewmill.contract import Analyzer, Finding
@@ -17,6 +17,7 @@ ROUNDING = 1e-6  # A sum of float32 probabilities can pass 1 by this much.
 
 _NAME = re.compile(r"[A-Za-z][\w.-]{0,63}", re.ASCII)
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+_MACHINERY = ("reviewmill.pipeline.", "pluggy.", "importlib")
 _JSON_INTEGERS = range(-(2**63), 2**63)
 
 
@@ -49,6 +50,13 @@ def check_analyzer(analyzer: object) -> None:
             )
 
 
+def check_format(dump_format: object) -> None:
+    if not (isinstance(getattr(dump_format, "name", None), str) and hasattr(dump_format, "read")):
+        raise ReviewmillError(
+            f"{brief(dump_format)} is not a dump format. Give a reviewmill.dumps.DumpFormat."
+        )
+
+
 def checked_findings(findings: object, text: str) -> tuple[Finding, ...]:
     """One review's findings, copied into the types that they have when read back from SQL."""
     if isinstance(findings, str | dict) or not isinstance(findings, Iterable):
@@ -70,14 +78,13 @@ def describe(error: BaseException) -> str:
 
 def _place(error: BaseException) -> str:
     """The deepest line in the first file that the pipeline called, which is the plugin's own."""
-    machinery = ("pipeline", "pluggy", "importlib", "metadata")
-    frames = [
-        frame
-        for frame in extract_tb(error.__traceback__)
-        if not frame.filename.startswith("<frozen") and Path(frame.filename).parent.name not in machinery
+    places = [
+        (frame.f_code.co_filename, line)
+        for frame, line in walk_tb(error.__traceback__)
+        if not frame.f_globals.get("__name__", "").startswith(_MACHINERY)
     ]
-    own = [frame for frame in frames if frame.filename == frames[0].filename]
-    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    own = [f" ({Path(file).name}, line {line})" for file, line in places if file == places[0][0]]
+    return own[-1] if own else ""
 
 
 def _finding(finding: object, length: int) -> Finding:

@@ -16,7 +16,7 @@ import pluggy
 from reviewmill.contract import Analyzer
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import hooks
-from reviewmill.pipeline.checks import check_analyzer, describe
+from reviewmill.pipeline.checks import check_analyzer, check_format, describe
 from reviewmill.settings import Settings
 
 ENTRY_POINT_GROUP = "reviewmill"
@@ -88,10 +88,16 @@ def _load(name: str, origin: str, importer: Callable[[], object], settings: Sett
         check_analyzer(analyzer)
         analyzers.append(Registration(analyzer, plugin=name, replace=replace))
 
+    def register_format(dump_format: object) -> None:
+        check_format(dump_format)
+        formats.append(dump_format)
+
     try:
         hook = _hooks_of(importer(), name)
-        hook.register_analyzers(register=register, settings=settings)
-        hook.register_formats(register=formats.append, settings=settings)
+        returned = hook.register_analyzers(register=register, settings=settings)
+        returned += hook.register_formats(register=register_format, settings=settings)
+        if returned and not (analyzers or formats):
+            raise ReviewmillError("Its hook returns a value and registers nothing. Pass it to register().")
     except (Exception, SystemExit) as error:
         return Plugin(name, origin, error=describe(error))
     return Plugin(name, origin, analyzers=analyzers, formats=formats)

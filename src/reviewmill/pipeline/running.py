@@ -12,6 +12,7 @@ from reviewmill.pipeline.checks import BadOutputError, checked_findings, describ
 SLICE_CHARACTERS = 100_000
 
 Status = Literal["scored", "skipped", "failed"]
+Starting = Callable[[str], object]
 T = TypeVar("T")
 
 
@@ -47,28 +48,17 @@ class Pipeline:
             analyzer.name: tuple(name for name in (*analyzer.needs, *analyzer.uses) if name in self.analyzers)
             for analyzer in analyzers
         }
-        self._ready: set[str] = set()
 
     def setup(self, names: Iterable[str] | None = None) -> None:
         """Load the models of these analyzers, or of all, now. Otherwise `run` loads each at first need."""
         for name in self.analyzers if names is None else names:
-            if name in self._ready:
-                continue
-            try:
-                self.analyzers[name].setup()
-            except MemoryError:
-                raise
-            except Exception as error:
-                raise ReviewmillError(
-                    f"The analyzer {name} could not be set up. {describe(error)}"
-                ) from error
-            self._ready.add(name)
+            _set_up(self.analyzers[name])
 
     def run(
         self,
         reviews: Sequence[Review],
         known: Sequence[Mapping[str, Analysis]] | None = None,
-        starting: Callable[[str], object] | None = None,
+        starting: Starting | None = None,
     ) -> list[dict[str, Analysis]]:
         """Each review's analyses by analyzer: those that are `known` as given, and the rest worked out.
 
@@ -76,13 +66,15 @@ class Pipeline:
         """
         results = [{} for _ in reviews] if known is None else [dict(analyses) for analyses in known]
         for items in _slices(_Item(*pair) for pair in zip(reviews, results, strict=True)):
-            for name, analyzer in self.analyzers.items():
-                if waiting := self._waiting_for(name, items):
-                    self.setup([name])
-                    analyses = _analyze(analyzer, waiting, starting)
-                    for item, analysis in zip(waiting, analyses, strict=True):
-                        item.analyses[name] = analysis
+            for analyzer in self.analyzers.values():
+                self._apply(analyzer, items, starting)
         return results
+
+    def _apply(self, analyzer: Analyzer, items: Sequence[_Item], starting: Starting | None) -> None:
+        if waiting := self._waiting_for(analyzer.name, items):
+            _set_up(analyzer)
+            for item, analysis in zip(waiting, _analyze(analyzer, waiting, starting), strict=True):
+                item.analyses[analyzer.name] = analysis
 
     def _waiting_for(self, name: str, items: Sequence[_Item]) -> list[_Item]:
         """The items that an analyzer must see, once its inputs' skips and failures are handed down."""
@@ -119,6 +111,23 @@ class _Batch:
         return [item.shared[key] for item in self._items]
 
 
+def _set_up(analyzer: Analyzer) -> None:
+    # Noted on the analyzer itself, because the Python API makes a new pipeline of it for every call.
+    settings = [analyzer.settings] if analyzer.Settings else []
+    if vars(analyzer).get("_set_up_with") == settings:
+        return
+
+    try:
+        analyzer.setup()
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise ReviewmillError(
+            f"The analyzer {analyzer.name} could not be set up. {describe(error)}"
+        ) from error
+    vars(analyzer)["_set_up_with"] = settings
+
+
 def _slices(items: Iterable[_Item]) -> Iterator[list[_Item]]:
     held: list[_Item] = []
     characters = 0
@@ -137,9 +146,7 @@ def _inherit(inputs: Sequence[str], analyses: Mapping[str, Analysis]) -> Analysi
     return min(unscored, key=lambda analysis: analysis.status != "failed") if unscored else None
 
 
-def _analyze(
-    analyzer: Analyzer, items: Sequence[_Item], starting: Callable[[str], object] | None
-) -> list[Analysis]:
+def _analyze(analyzer: Analyzer, items: Sequence[_Item], starting: Starting | None) -> list[Analysis]:
     if starting:
         starting(analyzer.name)
 

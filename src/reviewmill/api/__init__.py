@@ -1,0 +1,6 @@
+"""The Python API: the results of `reviewmill run`, with no database."""
+
+from reviewmill.api.results import FindingRow, Mention, Result, Results
+from reviewmill.api.scoring import analyze, score
+
+__all__ = ["FindingRow", "Mention", "Result", "Results", "analyze", "score"]

@@ -1,0 +1,171 @@
+"""Typed results, whose fields are named as the columns of the SQL views."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from reviewmill.columns import headline_columns, mention_columns, review_status
+from reviewmill.errors import ReviewmillError
+from reviewmill.pipeline import Analysis
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+View = Literal["review_sentiment", "aspect_sentiment", "review_findings"]
+
+SHOWN_RESULTS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A row of `aspect_sentiment`: one place where a review speaks of an aspect."""
+
+    term: str
+    aspect: str
+    topic: str | None
+    start_char: int
+    end_char: int
+    polarity: str | None
+    score: float | None
+    confidence: float | None
+    opinion: str | None
+    sentence: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class FindingRow:
+    """A row of `review_findings`: one finding of any analyzer."""
+
+    analyzer: str
+    version: str
+    label: str | None
+    value: float | None
+    confidence: float | None
+    start_char: int | None
+    end_char: int | None
+    data: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A row of `review_sentiment`, with the review's mentions and findings. Offsets point into `text`."""
+
+    text: str
+    predicted_stars: int | None
+    expected_stars: float | None
+    sentiment: str | None
+    confidence: float | None
+    language: str | None
+    status: Literal["scored", "empty", "skipped", "failed"]
+    error: str | None
+    """Why the review was skipped or failed."""
+
+    aspects: tuple[Mention, ...]
+    findings: tuple[FindingRow, ...] = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def to_frame(self, view: View = "review_sentiment") -> "pd.DataFrame":
+        return Results([self]).to_frame(view)
+
+    def _repr_html_(self) -> str:
+        return Results([self])._repr_html_()
+
+
+class Results(Sequence[Result]):
+    """One result for each text, in order."""
+
+    def __init__(self, results: Sequence[Result], index: "pd.Index[Any] | None" = None) -> None:
+        self._results = tuple(results)
+        self._index = index
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self._results)
+
+    @overload
+    def __getitem__(self, place: int) -> Result: ...
+    @overload
+    def __getitem__(self, place: slice) -> "Results": ...
+    def __getitem__(self, place: int | slice) -> "Result | Results":
+        if isinstance(place, slice):
+            return Results(self._results[place], self._labels()[place])
+        return self._results[place]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Results of {len(self)} reviews, with {sum(len(result.aspects) for result in self)} mentions>"
+        )
+
+    def to_frame(self, view: View = "review_sentiment") -> "pd.DataFrame":
+        """The rows of a view. Each is indexed by its text's label in the Series, or its place in the list."""
+        import pandas as pd
+
+        if view not in _VIEWS:
+            raise ReviewmillError(f"There is no view called {view}. Choose from: {', '.join(_VIEWS)}.")
+
+        kind, attribute = _VIEWS[view]
+        groups = [getattr(result, attribute) if attribute else [result] for result in self]
+        rows = [row for group in groups for row in group]
+        columns = {
+            column.name: pd.Series(
+                [getattr(row, column.name) for row in rows], dtype=_DTYPES.get(column.type, "string")
+            )
+            for column in fields(kind)
+            if column.name not in ("aspects", "findings")
+        }
+        return pd.DataFrame(columns).set_axis(self._labels().repeat([len(group) for group in groups]))
+
+    def _labels(self) -> "pd.Index[Any]":
+        import pandas as pd
+
+        return pd.RangeIndex(len(self)) if self._index is None else self._index
+
+    def _repr_html_(self) -> str:
+        from reviewmill.api.highlighting import to_html
+
+        return to_html(self._results[:SHOWN_RESULTS], hidden=max(len(self) - SHOWN_RESULTS, 0))
+
+
+_VIEWS: dict[str, tuple[Any, str | None]] = {
+    "review_sentiment": (Result, None),
+    "aspect_sentiment": (Mention, "aspects"),
+    "review_findings": (FindingRow, "findings"),
+}
+
+# Stated, so that a column has the same type whether it is full, has gaps or is empty.
+_DTYPES: dict[object, str] = {int: "int64", int | None: "Int64", float | None: "float64", Any: "object"}
+
+
+def make_result(text: str, analyses: Mapping[str, Analysis], versions: Mapping[str, str]) -> Result:
+    found = {name: analysis.findings for name, analysis in analyses.items()}
+    status = review_status({name: analysis.status for name, analysis in analyses.items()})
+    reasons = dict.fromkeys(each.error for each in analyses.values() if each.error and each.status == status)
+
+    return Result(
+        text=text,
+        status=status if text else "empty",
+        error="\n".join(reasons) or None,
+        aspects=tuple(_mention(text, **columns) for columns in mention_columns(text, found)),
+        findings=tuple(
+            FindingRow(
+                name,
+                versions[name],
+                each.label,
+                each.value,
+                each.confidence,
+                *(each.span or (None, None)),
+                each.data,
+            )
+            for name, findings in found.items()
+            for each in findings
+        ),
+        **headline_columns(found),
+    )
+
+
+def _mention(text: str, sentence_start: int | None, sentence_end: int | None, **columns: Any) -> Mention:
+    return Mention(sentence=None if sentence_start is None else text[sentence_start:sentence_end], **columns)

@@ -1,0 +1,29 @@
+import pytest
+
+from reviewmill.api.named_terms import NamedTerms
+from reviewmill.testing import run_analyzer
+
+
+def marked(terms, text):
+    [findings] = run_analyzer(NamedTerms(terms), [text], found={"stars": [[]]})
+    return findings
+
+
+@pytest.mark.parametrize(
+    ("terms", "text", "expected"),
+    [
+        (["battery"], "Batteries die. The BATTERY is hot.", ["Batteries", "BATTERY"]),
+        (["prices"], "The price is priceless.", ["price"]),
+        (["battery", "battery life"], "Battery life is bad, like the battery.", ["Battery life", "battery"]),
+        (["win"], "The wines win.", ["win"]),
+        (["c++", "a/c"], "The C++ course had no A/C.", ["C++", "A/C"]),
+        (["screen"], "Nothing of the kind.", []),
+    ],
+)
+def test_terms_are_marked_as_whole_words_in_any_case_and_number(terms, text, expected):
+    assert [text[slice(*finding.span)] for finding in marked(terms, text)] == expected
+
+
+def test_a_term_carries_its_aspect_and_sentence():
+    [finding] = marked(["lid"], "It boils fast. Both lids leak.")
+    assert (finding.label, finding.data) == ("lid", {"sentence": [15, 30]})

@@ -1,0 +1,120 @@
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import reviewmill
+from reviewmill import ReviewmillError, analyze
+from tests.pipeline.toys import PLUGIN, Toy, write_plugin
+
+MIXED = "The food is fantastic, but the prices were too high."
+SPANISH = "La comida estaba fría y el servicio fue muy lento."
+
+
+def test_importing_the_package_imports_nothing_slow():
+    code = "import sys, reviewmill; print(*sys.modules)"
+    modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not modules & {"numpy", "pandas", "pydantic", "onnxruntime", "sqlalchemy", "rich"}
+
+
+def test_scoring_a_text_imports_no_frames_database_or_torch():
+    code = f"import sys, reviewmill; reviewmill.analyze({MIXED!r}, device='cpu'); print(*sys.modules)"
+    modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not modules & {"pandas", "pyarrow", "scipy", "sqlalchemy", "celery", "torch", "py3langid"}
+
+
+def test_one_text_gives_one_typed_result():
+    result = analyze(MIXED)
+
+    assert isinstance(result, reviewmill.Result)
+    assert (result.status, result.language, result.error) == ("scored", "en", None)
+    assert result.predicted_stars in range(1, 6)
+    assert [(m.term, m.aspect, m.polarity, m.sentence) for m in result.aspects] == [
+        ("food", "food", "positive", MIXED),
+        ("prices", "price", "negative", MIXED),
+    ]
+
+
+def test_a_result_does_not_depend_on_the_other_texts():
+    assert analyze(iter(["Awful room.", None, MIXED]))[2] == analyze(MIXED)
+
+
+def test_missing_and_blank_texts_are_empty():
+    results = analyze([None, float("nan"), pd.NA, " \n", "", 10])
+    assert [result.status for result in results] == ["empty"] * 5 + ["scored"]
+
+
+def test_another_language_is_skipped_with_the_reason():
+    result = analyze(SPANISH)
+    assert (result.status, result.language, result.predicted_stars, result.aspects) == (
+        "skipped",
+        "es",
+        None,
+        (),
+    )
+    assert result.error
+
+
+def test_offsets_point_into_the_cleaned_text():
+    result = analyze("Oh\x00 no \ud83d. 😀 The music was too loud.", aspects="music")
+    [mention] = result.aspects
+    assert result.text[mention.start_char : mention.end_char] == "music"
+    assert b"\x00" not in result.text.encode()
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        (pd.DataFrame({"text": ["a"]}), "one column"),
+        ({"text": "a"}, "not dict"),
+        (["a", "a" * 1_000_001], "Text 1 cannot be scored: the text is longer"),
+        (b"a", "not bytes"),
+        (None, "not NoneType"),
+        (["a", ["b"]], "Item 1 is list"),
+        ([pd.Series(["a", "b"])], "Item 0 is Series"),
+    ],
+)
+def test_what_is_not_text_is_refused(texts, message):
+    with pytest.raises(ReviewmillError, match=message):
+        analyze(texts)
+
+
+def test_a_misspelt_keyword_is_refused():
+    with pytest.raises(ReviewmillError, match="Did you mean disable"):
+        analyze("a", disabel=["topics"])
+
+
+def test_a_failure_warns_and_keeps_the_other_results():
+    with pytest.warns(UserWarning, match="1 of 1 reviews failed: toy failed. ZeroDivisionError"):
+        result = analyze(MIXED, extra=[Toy(answer=lambda text: 1 / 0)])
+    assert (result.status, result.aspects) == ("failed", analyze(MIXED).aspects)
+
+
+def test_a_plugin_is_set_up_once_until_its_file_changes(tmp_path, capsys):
+    source = PLUGIN.replace("    def analyze", "    def setup(self): print('set up')\n    def analyze")
+    path = write_plugin(tmp_path, source)
+    analyze(MIXED, plugin=path)
+    analyze(MIXED, plugin=tmp_path / "toy.py", aspects=["food"])
+    assert capsys.readouterr().out == "set up\n"
+
+    os.utime(write_plugin(tmp_path, source.replace("length", "size")), (0, 0))
+    assert "size" in [row.label for row in analyze(MIXED, plugin=path).findings]
+
+
+def test_named_aspects_replace_the_models_own():
+    [mention] = analyze(MIXED, aspects=["price"]).aspects
+    assert (mention.term, mention.polarity) == ("prices", "negative")
+
+
+def test_named_aspects_are_not_judged_in_another_language():
+    assert analyze(SPANISH, aspects=["comida"]).aspects == ()
+
+
+@pytest.mark.parametrize(
+    "call", [{"aspects": [" "]}, {"aspects": ["food"], "disable": ["polarity", "opinions"]}]
+)
+def test_named_aspects_that_cannot_be_judged_are_refused(call):
+    with pytest.raises(ReviewmillError, match="aspect"):
+        analyze(MIXED, **call)

@@ -1,0 +1,67 @@
+import subprocess
+import sys
+
+import pytest
+
+from reviewmill.plugins.language import Language, identify
+from reviewmill.testing import check_contract
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("en", "The room was filthy, but the staff were lovely."),
+        ("en", "Slow service, cold fries, dirty tables."),
+        ("en", "DON’T BUY"),
+        ("en", "We had the pollo con mole y arroz, which was very good."),
+        ("es", "Muy bueno"),
+        ("es", "La comida estaba fría"),
+        ("de", "Schnelle Lieferung, gerne wieder"),
+        ("de", "Great App! Leider stürzt sie seit dem Update immer ab und ich kann nichts mehr speichern."),
+        ("fr", "Le service était lent"),
+        ("pt", "Não gostei"),
+        ("it", "Ottimo prodotto"),
+        ("pl", "Bardzo dobry produkt"),
+        ("ru", "Купил iPhone 13 Pro, очень доволен"),
+        ("zh", "iPhone 电池不耐用"),
+        ("ja", "すぐ壊れた"),
+        ("hi", "बहुत अच्छा है"),
+    ],
+)
+def test_a_clear_language_is_named(language, text):
+    finding = identify(text)
+    assert finding.label == language
+    assert 0 < finding.confidence <= 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ok",
+        "Super",
+        "👍👍👍",
+        "10/10",
+        "gud app",
+        "YUM YUM",
+        "So convenient",
+        "No problem",
+        "Delicious burritos",
+        "𝐍𝐢𝐜𝐞 𝐚𝐩𝐩",
+        "meh ¯\\_(ツ)_/¯",
+        "app bahut slow hai",
+        "see https://example.com/es/muy/bueno",
+    ],
+)
+def test_short_or_odd_english_is_never_called_foreign(text):
+    finding = identify(text)
+    assert finding is None or finding.label == "en"
+
+
+def test_plain_english_loads_no_model():
+    code = "from reviewmill.plugins.language import *; identify('Nice app'); import sys; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "py3langid" not in modules
+
+
+def test_it_keeps_the_contract():
+    check_contract(Language())
