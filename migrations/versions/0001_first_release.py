@@ -44,8 +44,10 @@ def upgrade() -> None:
         sa.Column("attempts", sa.Integer, nullable=False),
         sa.Column("lease", sa.Text),
         sa.Column("holder", sa.Text),
+        sa.Column("leased_at", sa.DateTime),
         sa.Column("leased_until", sa.DateTime),
         sa.Column("finished_at", sa.DateTime),
+        sa.Column("scored", sa.Integer, nullable=False),
         sa.Column("skipped", sa.Integer, nullable=False),
         sa.Column("failed", sa.Integer, nullable=False),
         sa.PrimaryKeyConstraint("id"),
@@ -71,7 +73,7 @@ def upgrade() -> None:
         sa.Column("source", NAME),
         sa.Column("file", sa.Text),
         sa.Column("fingerprint", sa.Text),
-        sa.Column("content", sa.BigInteger, nullable=False),
+        sa.Column("content", sa.BigInteger),
         sa.Column("date_order", sa.Text),
         sa.Column("analyzers", sa.Text, nullable=False),
         sa.Column("started_at", sa.DateTime, nullable=False),
@@ -81,6 +83,8 @@ def upgrade() -> None:
         sa.Column("changed", sa.Integer, nullable=False),
         sa.Column("unchanged", sa.Integer, nullable=False),
         sa.Column("rejected", sa.Integer, nullable=False),
+        sa.Column("outdated", sa.Integer, nullable=False),
+        sa.Column("forgotten", sa.Integer, nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
@@ -103,6 +107,7 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("mill_mentions_by_aspect", "mill_mentions", ["polarity", "aspect", "review_key"])
+    op.create_index("mill_mentions_by_topic", "mill_mentions", ["polarity", "topic", "review_key"])
     op.create_table(
         "mill_rejects",
         sa.Column("load_id", sa.Integer, nullable=False),
@@ -122,7 +127,7 @@ def upgrade() -> None:
         sa.Column("reviewed_at", sa.DateTime),
         sa.Column("given_stars", sa.Double),
         sa.Column("text_digest", sa.BigInteger, nullable=False),
-        sa.Column("details_digest", sa.BigInteger, nullable=False),
+        sa.Column("title_digest", sa.BigInteger, nullable=False),
         sa.Column("extra_digest", sa.BigInteger, nullable=False),
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("language", sa.Text),
@@ -131,10 +136,13 @@ def upgrade() -> None:
         sa.Column("sentiment", sa.Text),
         sa.Column("confidence", sa.Double),
         sa.Column("model_version", sa.Text),
+        sa.Column("aspect_version", sa.Text),
+        sa.Column("topic_version", sa.Text),
         sa.Column("scored_at", sa.DateTime),
         sa.PrimaryKeyConstraint("review_key"),
         sa.UniqueConstraint("review_id", "source", name="mill_reviews_identity"),
     )
+    op.create_index("mill_reviews_by_date", "mill_reviews", ["reviewed_at"])
     op.create_index("mill_reviews_by_load", "mill_reviews", ["load_id", "status"])
     op.create_index("mill_reviews_by_product", "mill_reviews", ["product_id"])
     op.create_table(

@@ -3,20 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
-from reviewmill.contract import Review
-from reviewmill.worker.results import Result, Results
-from reviewmill.worker.store.bulk import among, delete_rows, insert_rows, update_rows
-from reviewmill.worker.store.dialects import dialect_of
-from reviewmill.worker.store.headlines import (
+from reviewmill.columns import (
     HEADLINE_ANALYZERS,
     MENTION_ANALYZERS,
-    headline,
-    mention_rows,
+    headline_columns,
+    mention_columns,
     review_status,
 )
+from reviewmill.contract import Finding, Review
+from reviewmill.worker.results import Result, Results, unpack
+from reviewmill.worker.store.bulk import among, delete_rows, insert_rows, update_rows
+from reviewmill.worker.store.dialects import dialect_of
 from reviewmill.worker.store.schema import analyses, analyzers, mentions, reviews, texts
 
 Versions = Mapping[str, str]
@@ -40,6 +41,23 @@ def make_current(connection: sa.Connection, versions: Versions) -> None:
     insert_rows(connection, analyzers, [{"name": name, "version": each} for name, each in versions.items()])
 
 
+def has_current_result(versions: Versions, *, failures_count: bool) -> sa.ColumnElement[bool]:
+    """A condition on `analyses`."""
+    current = analyses.c.version == sa.case(dict(versions), value=analyses.c.analyzer)
+    return current if failures_count else current & (analyses.c.status != "failed")
+
+
+def needs_scoring(versions: Versions, *, retry_failed: bool) -> sa.ColumnElement[bool]:
+    """A condition on `reviews`. A failed review is always looked at again, if only to be counted."""
+    in_hand = (
+        sa.select(sa.func.count().filter(has_current_result(versions, failures_count=not retry_failed)))
+        .where(analyses.c.review_key == reviews.c.review_key)
+        .scalar_subquery()
+    )
+    unsettled = reviews.c.status.in_(["pending", "failed"])
+    return (reviews.c.status != "empty") & (unsettled | (in_hand < len(versions)))
+
+
 def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[StoredReview]:
     """Those of these reviews that still exist and have a text, with their stored results."""
     query = (
@@ -60,13 +78,18 @@ def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[Store
 
 
 def write_results(
-    connection: sa.Connection, read: Sequence[StoredReview], fresh: Sequence[Results], asked: Collection[str]
-) -> Counter[str]:
+    connection: sa.Connection, read: Sequence[StoredReview], fresh: Sequence[Results], asked: Versions
+) -> Counter[str] | None:
     """Store each review's fresh results, and count the statuses that follow from the `asked` analyzers.
 
     A review that was edited or forgotten since it was read is left alone: an edit has its own batch.
+    If the `asked` versions are no longer the current ones, nothing is stored and the answer is None.
     """
     present = _lock(connection, [review.key for review in read])
+    # Checked once the reviews are locked, so that no other version's results can reach them first.
+    if not asked.items() <= current_versions(connection).items():
+        return None
+
     kept = [
         (review, results)
         for review, results in zip(read, fresh, strict=True)
@@ -80,16 +103,31 @@ def write_results(
     updates, mentioned = {}, []
     for review, results in kept:
         merged = stored[review.key] | results
-        status = review_status({name: merged[name] for name in asked if name in merged})
+        status = review_status({name: merged[name].status for name in asked if name in merged})
         statuses[status] += 1
-        if status != present[review.key].status or not HEADLINE_ANALYZERS.isdisjoint(results):
-            updates[review.key] = {"status": status, "scored_at": now, **headline(merged)}
+        if status != present[review.key].status or results.keys() & (HEADLINE_ANALYZERS | MENTION_ANALYZERS):
+            updates[review.key] = {"status": status, "scored_at": now, **review_columns(merged)}
         if not MENTION_ANALYZERS.isdisjoint(results):
             mentioned.append((review, merged))
 
     update_rows(connection, reviews, updates)
     _replace_mentions(connection, mentioned)
     return statuses
+
+
+def review_columns(results: Results) -> dict[str, Any]:
+    """What a review's own row says of its results."""
+    scored = {name: result.version for name, result in results.items() if result.status == "scored"}
+    return {
+        **headline_columns(_findings(results, HEADLINE_ANALYZERS)),
+        "model_version": scored.get("stars"),
+        "aspect_version": scored.get("polarity" if "polarity" in results else "ate"),
+        "topic_version": scored.get("topics"),
+    }
+
+
+def _findings(results: Results, names: Collection[str]) -> dict[str, Sequence[Finding]]:
+    return {name: unpack(results[name]).findings for name in names if name in results}
 
 
 def _lock(connection: sa.Connection, keys: Collection[int]) -> dict[int, sa.Row[int, int, str]]:
@@ -132,6 +170,10 @@ def _replace_analyses(
 def _replace_mentions(connection: sa.Connection, mentioned: Sequence[tuple[StoredReview, Results]]) -> None:
     delete_rows(connection, mentions, [stored.key for stored, _ in mentioned])
     rows = [
-        row for stored, results in mentioned for row in mention_rows(stored.key, stored.review.text, results)
+        {"review_key": stored.key, "position": position, **columns}
+        for stored, results in mentioned
+        for position, columns in enumerate(
+            mention_columns(stored.review.text, _findings(results, MENTION_ANALYZERS))
+        )
     ]
     insert_rows(connection, mentions, rows)

@@ -53,6 +53,13 @@ class Database:
         with self._explained(), self._reader.connect() as connection:
             return is_ours(connection)
 
+    def require_existing(self) -> None:
+        if not self.exists():
+            raise ReviewmillError(
+                f"There are no reviews in {self.name}. "
+                "Load some with `reviewmill run DUMP`, or name another database with --db."
+            )
+
     def prepare(self) -> None:
         """Create or upgrade the tables and views, if need be."""
         if self.exists():
@@ -144,11 +151,8 @@ def open_database(location: str, *, create: bool = True) -> Database:
     """The database at a URL or path, with current tables and views. Close it, or use it in a `with`."""
     database = Database(location)
     try:
-        if not (create or database.exists()):
-            raise ReviewmillError(
-                f"There are no reviews in {database.name}. "
-                "Load some with `reviewmill run DUMP`, or name another database with --db."
-            )
+        if not create:
+            database.require_existing()
         database.prepare()
     except BaseException:
         database.close()

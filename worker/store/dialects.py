@@ -16,8 +16,6 @@ from sqlalchemy.dialects import sqlite
 from reviewmill.errors import ReviewmillError
 
 CONNECT_SECONDS = 10
-# A frozen process must not keep its locks. No transaction of ours waits for anything but the database.
-IDLE_TRANSACTION_SECONDS = 30
 
 KEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Only INTEGER makes it SQLite's own row id.
 NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # Quick, and sorts as SQLite does.
@@ -70,6 +68,9 @@ class Dialect(Protocol):
 
     def lock(self, connection: sa.Connection, subject: str) -> None:
         """Wait until no other transaction holds this lock, and hold it to the end of this one."""
+
+    def evict_frozen(self, connection: sa.Connection, seconds: float) -> None:
+        """Take the locks from those of our writers that have been silent for so long in mid-transaction."""
 
     def now(self, connection: sa.Connection) -> datetime:
         """The time on a clock that all who use the database share."""
@@ -153,6 +154,9 @@ class Sqlite:
     def lock(self, connection: sa.Connection, subject: str) -> None:
         """There is only ever one writer."""
 
+    def evict_frozen(self, connection: sa.Connection, seconds: float) -> None:
+        """A file's lock cannot be taken from a living process."""
+
     def now(self, connection: sa.Connection) -> datetime:
         return datetime.now(UTC)
 
@@ -188,6 +192,8 @@ class Sqlite:
 
 class Postgres:
     each_finding = "jsonb_array_elements(CAST(a.findings AS jsonb)) AS f"
+
+    _WRITER = "reviewmill writer"
 
     # Unless the URL says otherwise, a server that vanishes without a word is noticed within a minute.
     _CONNECTION: Mapping[str, str] = {
@@ -233,13 +239,22 @@ class Postgres:
         with engine.begin() as connection:
             # We find rows by key, but in mid-load the planner's statistics still call the tables empty.
             connection.exec_driver_sql(
-                f"SET LOCAL idle_in_transaction_session_timeout = '{IDLE_TRANSACTION_SECONDS}s'; "
-                "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
+                "SET LOCAL enable_seqscan = off; SET LOCAL jit = off; "
+                f"SET LOCAL application_name = '{self._WRITER}'"
             )
             yield connection
 
     def lock(self, connection: sa.Connection, subject: str) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({crc32(f'reviewmill {subject}'.encode())})")
+
+    def evict_frozen(self, connection: sa.Connection, seconds: float) -> None:
+        # The server's own idle timeout misses a client that freezes in the middle of a COPY.
+        evict = """
+            SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE application_name = :name AND usename = current_user AND datname = current_database()
+              AND wait_event_type = 'Client' AND state_change < now() - make_interval(secs => :seconds)
+        """
+        connection.execute(sa.text(evict), {"name": self._WRITER, "seconds": seconds})
 
     def now(self, connection: sa.Connection) -> datetime:
         now: datetime = connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
@@ -270,8 +285,8 @@ class Postgres:
         if state == "53100":
             return Trouble.NO_SPACE
 
-        # Lost connections, deadlocks, lack of resources, shutdowns, a standby, and our own idle limit.
-        passing = ("08", "40", "53", "57P", "55P03", "25006", "25P03")
+        # Lost connections, deadlocks, lack of resources, shutdowns, lock timeouts, and a standby.
+        passing = ("08", "40", "53", "57P", "55P03", "25006")
         return Trouble.PASSING if state.startswith(passing) else Trouble.OTHER
 
     def tidy(self, engine: sa.Engine) -> None:

@@ -35,9 +35,9 @@ loads = Table(
     Column("source", NAME),
     Column("file", Text),
     Column("fingerprint", Text),  # Of the file's bytes and how they were read.
-    Column("content", BigInteger, nullable=False, default=0),  # Of the reviews, in any order or format.
+    Column("content", BigInteger, default=0),  # Of the reviews, in any order or format.
     Column("date_order", Text),
-    Column("analyzers", Text, nullable=False),  # The names that it asks for, as a JSON list.
+    Column("analyzers", Text, nullable=False),  # What it asked for: a JSON object of versions by name.
     Column("started_at", UtcTime, nullable=False),
     Column("loaded_at", UtcTime),
     Column("error", Text),
@@ -45,6 +45,9 @@ loads = Table(
     Column("changed", Integer, nullable=False, default=0),
     Column("unchanged", Integer, nullable=False, default=0),
     Column("rejected", Integer, nullable=False, default=0),
+    # Of the unchanged: rows older than the stored review, and rows whose review was forgotten by its id.
+    Column("outdated", Integer, nullable=False, default=0),
+    Column("forgotten", Integer, nullable=False, default=0),
     sqlite_autoincrement=True,  # Reviews' keys are made from a load's id, so it must never be reused.
 )
 
@@ -69,8 +72,10 @@ batches = Table(
     Column("attempts", Integer, nullable=False, default=0),  # Claims whose holder was never heard of again.
     Column("lease", Text),
     Column("holder", Text),
+    Column("leased_at", UtcTime),
     Column("leased_until", UtcTime),
     Column("finished_at", UtcTime),
+    Column("scored", Integer, nullable=False, default=0),
     Column("skipped", Integer, nullable=False, default=0),
     Column("failed", Integer, nullable=False, default=0),
     Index("mill_batches_by_load", "load_id", "position"),
@@ -90,7 +95,7 @@ reviews = Table(
     Column("reviewed_at", UtcTime),
     Column("given_stars", Double),
     Column("text_digest", BigInteger, nullable=False),
-    Column("details_digest", BigInteger, nullable=False),  # Of the title, product, date and rating.
+    Column("title_digest", BigInteger, nullable=False),
     Column("extra_digest", BigInteger, nullable=False),
     Column("status", Text, nullable=False),
     Column("language", Text),
@@ -99,10 +104,13 @@ reviews = Table(
     Column("sentiment", Text),
     Column("confidence", Double),
     Column("model_version", Text),
+    Column("aspect_version", Text),  # Null unless the review was read for aspects; likewise for topics.
+    Column("topic_version", Text),
     Column("scored_at", UtcTime),
     UniqueConstraint("review_id", "source", name="mill_reviews_identity"),
     Index("mill_reviews_by_load", "load_id", "status"),
     Index("mill_reviews_by_product", "product_id"),
+    Index("mill_reviews_by_date", "reviewed_at"),
 )
 
 texts = Table(
@@ -119,7 +127,7 @@ revisions = Table(
     "mill_revisions",
     metadata,
     Column("review_key", KEY, primary_key=True),
-    Column("load_id", Integer, primary_key=True),
+    Column("load_id", Integer, primary_key=True),  # The load that had made it so.
     Column("product_id", NAME),
     Column("reviewed_at", UtcTime),
     Column("given_stars", Double),
@@ -172,6 +180,7 @@ mentions = Table(
     Column("sentence_start", Integer),
     Column("sentence_end", Integer),
     Index("mill_mentions_by_aspect", "polarity", "aspect", "review_key"),
+    Index("mill_mentions_by_topic", "polarity", "topic", "review_key"),
     sqlite_with_rowid=False,
 )
 

@@ -1,4 +1,4 @@
-"""The five views that users query. Add columns only at the end, where PostgreSQL can add them in place."""
+"""The views that users query. Add columns only at the end, where PostgreSQL can add them in place."""
 
 from reviewmill.worker.store.dialects import Dialect
 
@@ -10,6 +10,7 @@ def main_views(dialect: Dialect) -> dict[str, str]:
         "review_findings": _review_findings(dialect),
         "load_progress": _load_progress(),
         "rejected_rows": _rejected_rows(),
+        "failed_analyses": _failed_analyses(),
     }
 
 
@@ -95,4 +96,13 @@ def _rejected_rows() -> str:
         SELECT l.file, x.line, x.reason, x.raw, l.source, x.load_id
         FROM mill_rejects AS x
         JOIN mill_loads AS l ON l.id = x.load_id
+    """
+
+
+def _failed_analyses() -> str:
+    return """
+        SELECT r.source, r.review_id, a.analyzer, a.version, a.error, r.load_id, a.review_key
+        FROM mill_analyses AS a
+        JOIN mill_reviews AS r ON r.review_key = a.review_key
+        WHERE a.status = 'failed' AND r.status = 'failed'
     """

@@ -1,5 +1,118 @@
-"""Commands."""
+"""The commands that load and score: `run`, `enqueue`, `worker` and `rescore`."""
+
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from reviewmill.cli import forgetting, status
+from reviewmill.cli.options import ANALYZER_OPTIONS, with_settings
+from reviewmill.cli.session import log_with_times, session
+from reviewmill.settings import Settings
+from reviewmill.settings.dumps import DUMP_OPTIONS
+
+LOAD_OPTIONS = ("db", "source", *DUMP_OPTIONS, "batch_size")
+SCORING_OPTIONS = ("processes", "lease_seconds", "analyzer_timeout", "analyzer_memory_mb")
+
+Dumps = Annotated[list[str], typer.Argument(metavar="DUMP...", help="Files or folders, or - for stdin.")]
+AllowEdits = Annotated[
+    bool, typer.Option("--allow-edits", help="Let the dump change stored reviews, however many or recent.")
+]
+Preview = Annotated[
+    bool, typer.Option("--dry-run", help="Show how the dump would be read, and write nothing.")
+]
+Wait = Annotated[bool, typer.Option("--wait", help="Return only when the workers have scored everything.")]
+Timeout = Annotated[float | None, typer.Option(min=0, max=1e9, help="Wait, but for at most so many seconds.")]
+
 commands = typer.Typer()
+
+
+@commands.command()
+@with_settings(*LOAD_OPTIONS, *ANALYZER_OPTIONS, *SCORING_OPTIONS)
+def run(settings: Settings, dumps: Dumps, allow_edits: AllowEdits = False, dry_run: Preview = False) -> None:
+    """Load dumps and score them on this machine. Run it again to resume."""
+    if dry_run:
+        return _preview(settings, dumps)
+
+    from reviewmill.worker.scorers.pool import ScorerPool
+
+    with session(), ScorerPool(settings) as pool:
+        # A new database is sure to bring work, so the models can load while this process does its imports.
+        if "://" not in settings.db and not Path(settings.db).expanduser().exists():
+            pool.warm(1)
+
+        from reviewmill.cli.jobs import load_and_score
+        from reviewmill.worker.local import LocalScoring
+
+        return load_and_score(LocalScoring(settings, pool), settings, dumps, allow_edits=allow_edits)
+
+
+@commands.command()
+@with_settings(*LOAD_OPTIONS, "broker", *ANALYZER_OPTIONS)
+def enqueue(
+    settings: Settings,
+    dumps: Dumps,
+    wait: Wait = False,
+    timeout: Timeout = None,
+    allow_edits: AllowEdits = False,
+    dry_run: Preview = False,
+) -> None:
+    """Load dumps, and have workers score them."""
+    if dry_run:
+        return _preview(settings, dumps)
+
+    with session():
+        from reviewmill.cli.jobs import load_and_score
+        from reviewmill.worker.remote import RemoteScoring
+
+        scoring = RemoteScoring(settings, wait=wait, timeout=timeout)
+        return load_and_score(scoring, settings, dumps, allow_edits=allow_edits)
+
+
+@commands.command()
+@with_settings("db", "broker", *ANALYZER_OPTIONS, *SCORING_OPTIONS)
+def worker(settings: Settings) -> None:
+    """Score what is enqueued, until stopped."""
+    with session():
+        from reviewmill.worker.service import Service
+
+        log_with_times()
+        Service(settings).run()
+
+
+@commands.command()
+@with_settings("db", "broker", "batch_size", *ANALYZER_OPTIONS, *SCORING_OPTIONS)
+def rescore(
+    settings: Settings,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say how much would be redone.")] = False,
+    on_workers: Annotated[
+        bool, typer.Option("--enqueue", help="Have workers do it, not this machine.")
+    ] = False,
+    wait: Wait = False,
+    timeout: Timeout = None,
+) -> None:
+    """Redo just the results that are stale, missing or failed."""
+    with session():
+        from reviewmill.cli import jobs
+
+        if dry_run:
+            jobs.preview_rescore(settings)
+        elif on_workers:
+            from reviewmill.worker.remote import RemoteScoring
+
+            jobs.rescore(RemoteScoring(settings, wait=wait, timeout=timeout), settings)
+        else:
+            from reviewmill.worker.local import LocalScoring
+            from reviewmill.worker.scorers.pool import ScorerPool
+
+            jobs.rescore(LocalScoring(settings, ScorerPool(settings)), settings)
+
+
+def _preview(settings: Settings, dumps: list[str]) -> None:
+    from reviewmill.cli.jobs import preview_dumps
+
+    preview_dumps(settings, dumps)
+
+
+commands.command()(status.status)
+commands.command()(forgetting.forget)

@@ -2,6 +2,30 @@
 
 from pydantic import BaseModel, Field
 
+MAX_BATCH_SIZE = 2000
+
 
 class WorkerSettings(BaseModel):
     db: str = Field(default="reviewmill.db", description="A SQLAlchemy URL, or the path of a SQLite file.")
+    broker: str = Field(default="redis://localhost:6379/0", description="The URL of the Redis server.")
+    source: str = Field(
+        default="default",
+        min_length=1,
+        max_length=100,
+        description="The feed that the reviews come from. Ids are unique within a source.",
+    )
+    batch_size: int = Field(
+        default=500, ge=1, le=MAX_BATCH_SIZE, description="The most reviews that are stored in one commit."
+    )
+    processes: int | None = Field(
+        default=None, ge=1, description="Scoring processes. Default: one for each core, or for each GPU."
+    )
+    lease_seconds: float = Field(
+        default=30, ge=1, le=86_400, description="How long a silent worker keeps its batches."
+    )
+    analyzer_timeout: float = Field(
+        default=30, gt=0, le=86_400, description="The seconds that an analyzer may spend on one review."
+    )
+    analyzer_memory_mb: int = Field(
+        default=4096, ge=1, description="The memory that a scoring process may take on top of its models."
+    )

@@ -1,0 +1,180 @@
+"""Carries a load or a rescore through, showing its progress and closing with a summary."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import typer
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from reviewmill.cli.preview import show_mapping, show_preview, show_unreadable
+from reviewmill.cli.terminal import printable, progress, results
+from reviewmill.dumps import Dump, open_dumps
+from reviewmill.errors import ExitStatus, ReviewmillError
+from reviewmill.pipeline import load_formats, load_pipeline
+from reviewmill.settings import Settings
+from reviewmill.worker import rescoring, status
+from reviewmill.worker.loading import load_dump
+from reviewmill.worker.scoring import Scoring
+from reviewmill.worker.store import loads
+from reviewmill.worker.store.batches import Tally
+from reviewmill.worker.store.database import Database, open_database
+from reviewmill.worker.store.loads import Load
+
+CAUSES_SHOWN = 5
+
+
+def load_and_score(scoring: Scoring, settings: Settings, paths: Sequence[str], *, allow_edits: bool) -> None:
+    """A dump that is refused does not hold up the others."""
+    began = time.monotonic()
+    loaded: list[Load] = []
+    refusals: list[str] = []
+    with scoring:
+        for path in paths:
+            try:
+                for dump in _open(path, settings, scoring.database):
+                    loaded.append(_load(scoring, dump, settings, allow_edits))
+            except ReviewmillError as error:
+                refusals.append(str(error))
+
+        refusal = ReviewmillError("\n".join(dict.fromkeys(refusals)))
+        if not loaded:
+            raise refusal
+        tally = _score(scoring, began)
+        _note_other_loads(scoring)
+
+    if refusals:
+        raise refusal
+    if tally.failed or any(load.rejected for load in loaded):
+        raise typer.Exit(ExitStatus.DONE_WITH_PROBLEMS)
+
+
+def preview_dumps(settings: Settings, paths: Sequence[str]) -> None:
+    with Database(settings.db) as database:
+        for path in paths:
+            for dump in _open(path, settings, database):
+                show_preview(dump)
+
+
+def rescore(scoring: Scoring, settings: Settings) -> None:
+    began = time.monotonic()
+    with scoring:
+        scoring.database.require_existing()
+        scoring.begin()
+        _note_left_alone(scoring.database, scoring.pipeline.versions)
+        with progress.status("Looking for stale results"):
+            rescoring.queue_rescore(
+                scoring.database, scoring.pipeline.versions, settings.batch_size, scoring.take_on
+            )
+        tally = _score(scoring, began)
+        _note_other_loads(scoring)
+
+    if tally.failed:
+        raise typer.Exit(ExitStatus.DONE_WITH_PROBLEMS)
+
+
+def preview_rescore(settings: Settings) -> None:
+    versions = load_pipeline(settings).versions
+    with open_database(settings.db, create=False) as database:
+        _note_left_alone(database, versions)
+        stale = database.read(rescoring.measure, versions)
+
+    _say(f"{stale.reviews:,} reviews would be rescored.")
+    for name, count in stale.by_analyzer.items():
+        if count:
+            _say(f"  {name} (version {versions[name]}): {count:,}")
+
+
+def _open(path: str, settings: Settings, database: Database) -> Iterator[Dump]:
+    order = None
+    if database.exists():
+        database.prepare()
+        order = database.read(loads.remembered_order, settings.source)
+    return open_dumps([path], settings, load_formats(settings), remembered_order=order)
+
+
+def _load(scoring: Scoring, dump: Dump, settings: Settings, allow_edits: bool) -> Load:
+    show_mapping(dump)
+    scoring.begin()
+    with _bar("Loading") as move:
+
+        def on_progress(load: Load, batch_ids: Sequence[int]) -> None:
+            scoring.take_on(load.id, batch_ids)
+            move(load.rows_read, dump.total)
+
+        load = load_dump(
+            scoring.database,
+            dump,
+            settings,
+            scoring.pipeline.versions,
+            allow_edits=allow_edits,
+            on_progress=on_progress,
+        )
+
+    show_unreadable(dump)
+    _summarise_load(scoring.database, load)
+    return load
+
+
+def _summarise_load(database: Database, load: Load) -> None:
+    _say(
+        f"Load {load.id}, {load.file}: {load.rows_read:,} rows read; {load.new:,} new, "
+        f"{load.changed:,} changed, {load.unchanged:,} unchanged, {load.rejected:,} rejected."
+    )
+    if load.outdated:
+        _say(f"  {load.outdated:,} rows yield to newer stored reviews. --allow-edits overrides that.")
+    if load.forgotten:
+        _say(f"  {load.forgotten:,} rows are of reviews that were forgotten, and stay so.")
+    if load.rejected:
+        for group in database.read(status.rejects, [load.id])[:CAUSES_SHOWN]:
+            _say(f"  {group.count:,} rejected, the first at {group.example}: {group.cause}")
+        _say("  The view rejected_rows holds them.")
+
+
+def _score(scoring: Scoring, began: float) -> Tally:
+    with _bar("Scoring") as move:
+        tally = scoring.finish(lambda tally: move(tally.queued - tally.waiting, tally.queued))
+
+    if tally.waiting:
+        _say(f"{tally.waiting:,} reviews are queued. `reviewmill status` shows their progress.")
+    elif not tally.queued:
+        _say("Nothing to score: every result is current.")
+    else:
+        counts = f"{tally.scored:,} scored, {tally.skipped:,} skipped, {tally.failed:,} failed"
+        _say(f"{counts}, in {time.monotonic() - began:.1f} s.")
+        with suppress(ReviewmillError):
+            scoring.database.tidy()
+
+    if tally.failed:
+        for group in scoring.database.read(status.failures)[:CAUSES_SHOWN]:
+            _say(f"  {group.count:,}: {group.cause}")
+        _say("  `reviewmill status` says more, and `reviewmill rescore` tries them again.")
+    return tally
+
+
+def _note_other_loads(scoring: Scoring) -> None:
+    for load, problem in scoring.database.read(status.held_up_loads):
+        if load.id not in scoring.load_ids:
+            _warn(f"Load {load.id} is not finished. {problem}")
+
+
+def _note_left_alone(database: Database, versions: dict[str, str]) -> None:
+    if names := database.read(rescoring.left_alone, versions):
+        _warn(f"Not loaded now, so left as they are: {', '.join(names)}. Name a plugin with --plugin.")
+
+
+@contextmanager
+def _bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    counts = TextColumn("{task.completed:,} of {task.total:,}")
+    columns = TextColumn(title), BarColumn(), counts, TimeRemainingColumn()
+    with Progress(*columns, console=progress, transient=True, disable=not progress.is_terminal) as bar:
+        task = bar.add_task(title, total=0, visible=False)
+        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)
+
+
+def _say(line: str) -> None:
+    results.print(printable(line), soft_wrap=True)
+
+
+def _warn(line: str) -> None:
+    progress.print(printable(line), soft_wrap=True)

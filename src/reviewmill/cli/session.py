@@ -1,0 +1,38 @@
+"""How a long command is stopped, and where its log goes."""
+
+import logging
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from reviewmill.cli.terminal import printable, progress
+from reviewmill.errors import ReviewmillError
+
+_ours = logging.getLogger("reviewmill")
+
+
+class _AboveProgress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        progress.print(printable(self.format(record)), soft_wrap=True)
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    """Show warnings, and make SIGTERM and Ctrl-C the same orderly stop."""
+    handler = _AboveProgress()
+    _ours.addHandler(handler)
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise ReviewmillError("Stopped. Nothing is lost: run the same command again to go on.") from None
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+        _ours.removeHandler(handler)
+
+
+def log_with_times() -> None:
+    """For a worker: a line for each batch, and Celery's own warnings."""
+    _ours.handlers.clear()
+    _ours.setLevel(logging.INFO)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

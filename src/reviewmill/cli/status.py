@@ -1,0 +1,70 @@
+"""The `status` command."""
+
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reviewmill.cli.options import with_settings
+from reviewmill.cli.terminal import printable, results
+from reviewmill.settings import Settings
+
+if TYPE_CHECKING:
+    from reviewmill.worker.status import LoadStatus, Status
+
+CAUSES_SHOWN = 10
+
+
+@with_settings("db", "broker")
+def status(
+    settings: Settings, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
+) -> None:
+    """Show each load's counts, speed and time left, and what went wrong."""
+    import json
+    from dataclasses import asdict
+    from datetime import datetime
+
+    from reviewmill.worker.status import read_status
+    from reviewmill.worker.store.database import open_database
+
+    with open_database(settings.db, create=False) as database:
+        database.stop_waiting()
+        report = database.read(read_status)
+
+    if as_json:
+        print(json.dumps(asdict(report), indent=2, default=datetime.isoformat))
+    else:
+        results.print(printable("\n".join(_lines(report))), soft_wrap=True)
+
+
+def _lines(report: "Status") -> list[str]:
+    lines = [line for load in report.loads for line in _load_lines(load)]
+
+    counts = ", ".join(f"{count:,} {status}" for status, count in report.reviews.items())
+    lines += ["", f"Reviews: {counts}.", f"Workers: {', '.join(report.workers) or 'none'}."]
+
+    for title, groups in (("Failed reviews", report.failures), ("Rejected rows", report.rejects)):
+        if groups:
+            lines += ["", f"{title}, by cause:"]
+        for group in groups[:CAUSES_SHOWN]:
+            lines += [f"{group.count:>8,}  {group.cause}", f"          For example, {group.example}"]
+        if groups[CAUSES_SHOWN:]:
+            lines.append(f"          And {len(groups) - CAUSES_SHOWN:,} more causes, which --json lists.")
+    return lines
+
+
+def _load_lines(load: "LoadStatus") -> list[str]:
+    subject = f"{load.file} into {load.source}" if load.file else "rescore"
+    lines = [f"Load {load.load_id}, {subject}, {load.started_at:%Y-%m-%d %H:%M} UTC: {load.state}"]
+    if load.file:
+        lines.append(
+            f"  {load.rows_read:,} rows: {load.new:,} new, {load.changed:,} changed, "
+            f"{load.unchanged:,} unchanged, {load.rejected:,} rejected"
+        )
+    if load.queued:
+        rate = f", {load.reviews_per_second:,.0f} a second" if load.reviews_per_second else ""
+        left = f", about {timedelta(seconds=load.seconds_left)} left" if load.seconds_left else ""
+        lines.append(f"  {load.queued - load.waiting:,} of {load.queued:,} reviews done{rate}{left}")
+    if load.problem:
+        lines.append(f"  {load.problem}")
+    return lines

@@ -1,0 +1,25 @@
+from contextlib import closing
+
+import pytest
+
+from tests.worker.sites import Site
+
+
+@pytest.fixture
+def site(tmp_path, db):
+    """Once on each database."""
+    with closing(Site(tmp_path, db)) as site:
+        yield site
+
+
+@pytest.fixture
+def laptop(tmp_path):
+    with closing(Site(tmp_path, str(tmp_path / "reviews.db"))) as site:
+        yield site
+
+
+@pytest.fixture
+def cluster(tmp_path, postgres_url, redis_server):
+    with closing(Site(tmp_path, postgres_url)) as site:
+        site.environment["REVIEWMILL_BROKER"] = redis_server.url
+        yield site

@@ -1,0 +1,196 @@
+"""Loads a dump: stores its reviews, and queues in batches those that need scoring.
+
+Each chunk of rows is one transaction, which also advances the load's counts. So a load that is cut short
+goes on from where it was, and two commands that load the same dump share the work.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import sqlalchemy as sa
+
+from reviewmill.dumps import Dump, Reject, Repeat, Row
+from reviewmill.errors import ReviewmillError
+from reviewmill.settings.worker import MAX_BATCH_SIZE, WorkerSettings
+from reviewmill.worker.identity import Overlap, Standing, Verdict, add_to_content, judge, revise
+from reviewmill.worker.store import batches, loads, rejects, reviews, schema
+from reviewmill.worker.store.analyses import Versions, make_current
+from reviewmill.worker.store.database import Database
+from reviewmill.worker.store.loads import Load
+
+CHUNK_ROWS = MAX_BATCH_SIZE
+
+Item = Row | Repeat | Reject
+
+OnProgress = Callable[[Load, Sequence[int]], object]
+"""Told of the load as it stands, and of the ids of batches that now wait."""
+
+
+def load_dump(
+    database: Database,
+    dump: Dump,
+    settings: WorkerSettings,
+    versions: Versions,
+    *,
+    allow_edits: bool = False,
+    on_progress: OnProgress = lambda load, batch_ids: None,
+) -> Load:
+    """Load the dump, or the rest of it, asking for these versions of the analyzers."""
+    history = _consult_history(database, dump, settings.source, allow_edits)
+    load = database.write(_begin_or_resume, dump, settings.source, versions)
+    on_progress(load, database.read(batches.waiting, [load.id]))
+
+    first_load_id = min(history.first_load_id or load.id, load.id)
+    standing = Standing(first_load_id, history.is_same_file, overrides=allow_edits)
+    loader = _Loader(load.id, settings.source, settings.batch_size, versions, standing, history.settled)
+    try:
+        if load.loaded_at is None:
+            for start, chunk in _chunks(dump, load.rows_read):
+                on_progress(*database.write(loader.store, start, chunk))
+    except ReviewmillError as error:
+        with suppress(ReviewmillError), database.transaction() as connection:
+            loads.update(connection, load.id, {"error": str(error)})
+        raise
+    return database.write(_conclude, load)
+
+
+@dataclass(frozen=True)
+class _History:
+    settled: frozenset[int]
+    """The source's loads whose reviews were all there to be compared with the dump."""
+    first_load_id: int | None = None
+    is_same_file: bool = False
+
+
+def _consult_history(database: Database, dump: Dump, source: str, allow_edits: bool) -> _History:
+    """Find out whether these reviews were loaded before, and refuse them if they are another feed's."""
+    earlier = database.read(loads.find, schema.loads.c.source == source)
+    complete = [load for load in earlier if load.loaded_at]
+    same_file = next((load for load in complete if load.fingerprint == dump.fingerprint), None)
+
+    content, overlap = 0, Overlap()
+    if same_file:
+        content = same_file.content
+    elif any(load.fingerprint != dump.fingerprint for load in earlier):
+        for _, chunk in _chunks(dump):
+            rows = [item for item in chunk if isinstance(item, Row)]
+            content = add_to_content(content, rows)
+            overlap.count(rows, database.read(reviews.find, source, [row.review_id for row in rows]))
+
+    first_load_id = next((load.id for load in complete if load.content == content), None)
+    if first_load_id is None and not allow_edits:
+        overlap.refuse_another_feed(dump.name, source)
+    return _History(frozenset(load.id for load in complete), first_load_id, same_file is not None)
+
+
+def _begin_or_resume(connection: sa.Connection, dump: Dump, source: str, versions: Versions) -> Load:
+    loads.lock_source(connection, source)
+    unfinished = schema.loads.c.loaded_at.is_(None) | loads.HAS_WORK_LEFT
+    for load in loads.find(connection, _of_file(source, dump.fingerprint), unfinished):
+        if load.analyzers == versions:
+            make_current(connection, versions)
+            loads.update(connection, load.id, {"error": None})
+            return load
+
+    details = {"file": dump.name, "fingerprint": dump.fingerprint, "date_order": dump.date_order}
+    return loads.begin(connection, versions, source=source, **details)
+
+
+def _conclude(connection: sa.Connection, load: Load) -> Load:
+    """Mark the load as whole. It takes the place of earlier loads of the same file."""
+    assert load.source is not None
+    loads.lock_source(connection, load.source)
+    if loads.get(connection, load.id).loaded_at is None:
+        loads.mark_loaded(connection, load.id)
+
+    earlier = _of_file(load.source, load.fingerprint) & (schema.loads.c.id < load.id)
+    rejects.remove(connection, earlier)
+    for twin in loads.find(connection, earlier, schema.loads.c.loaded_at.is_(None)):
+        loads.update(connection, twin.id, {"error": f"Load {load.id} took its place."})
+    batches.drop_unfinished(connection, [twin.id for twin in loads.find(connection, earlier)])
+    return loads.get(connection, load.id)
+
+
+def _of_file(source: str, fingerprint: str | None) -> sa.ColumnElement[bool]:
+    return (schema.loads.c.source == source) & (schema.loads.c.fingerprint == fingerprint)
+
+
+def _chunks(dump: Dump, start: int = 0) -> Iterator[tuple[int, list[Item]]]:
+    items = islice(dump, start, None)
+    while chunk := list(islice(items, CHUNK_ROWS)):
+        yield start, chunk
+        start += len(chunk)
+
+
+@dataclass(frozen=True)
+class _Loader:
+    load_id: int
+    source: str
+    batch_size: int
+    versions: Versions
+    standing: Standing
+    settled: frozenset[int]
+
+    def store(self, connection: sa.Connection, start: int, chunk: Sequence[Item]) -> tuple[Load, list[int]]:
+        loads.lock_source(connection, self.source)
+        load = loads.get(connection, self.load_id)
+        items = {position: item for position, item in enumerate(chunk, start) if position >= load.rows_read}
+        rows = {position: item for position, item in items.items() if isinstance(item, Row)}
+        bad = {position: item for position, item in items.items() if isinstance(item, Reject)}
+
+        rejects.add(connection, self.source, load.id, bad)
+        counts, keys = self._store_rows(connection, load, rows)
+        counts["rejected"] = len(bad)
+        counts["unchanged"] = len(items) - len(bad) - counts["new"] - counts["changed"]
+
+        totals = {name: getattr(load, name) + count for name, count in counts.items()}
+        loads.update(connection, load.id, totals | {"content": add_to_content(load.content, rows.values())})
+        return loads.get(connection, load.id), batches.add(connection, load.id, keys, self.batch_size)
+
+    def _store_rows(
+        self, connection: sa.Connection, load: Load, rows: dict[int, Row]
+    ) -> tuple[Counter[str], list[int]]:
+        """Give the counts, and the keys of the reviews that need scoring."""
+        review_ids = [row.review_id for row in rows.values()]
+        known = reviews.find(connection, self.source, review_ids)
+        forgotten = rejects.forgotten_among(connection, self.source, review_ids)
+        self._refuse_a_rival_feed(load, list(rows.values()), known)
+
+        new: dict[int, Row] = {}
+        judged: dict[Verdict, dict[int, Row]] = {verdict: {} for verdict in Verdict}
+        for position, row in rows.items():
+            if stored := known.get(row.review_id):
+                judged[judge(row, stored, self.standing)][stored.review_key] = row
+            elif row.review_id not in forgotten:
+                new[reviews.key_for(load.id, position)] = row
+
+        reviews.add(connection, self.source, load.id, new)
+        self._change(connection, judged[Verdict.CHANGE])
+        reviews.refresh_extras(connection, {key: row.extra for key, row in judged[Verdict.REFRESH].items()})
+
+        counts = Counter(
+            new=len(new),
+            changed=len(judged[Verdict.CHANGE]),
+            outdated=len(judged[Verdict.OUTDATED]),
+            forgotten=len(forgotten),
+        )
+        stale = reviews.to_score(connection, [stored.review_key for stored in known.values()], self.versions)
+        return counts, sorted([*stale, *(key for key, row in new.items() if row.text)])
+
+    def _refuse_a_rival_feed(self, load: Load, rows: Sequence[Row], known: dict[str, reviews.Known]) -> None:
+        """Two feeds that are loaded at the same moment are not seen by each other's first check."""
+        if self.standing.overrides or self.standing.first_load_id != load.id:
+            return
+        overlap = Overlap()
+        overlap.count(rows, {key: each for key, each in known.items() if each.load_id not in self.settled})
+        overlap.refuse_another_feed(str(load.file), self.source)
+
+    def _change(self, connection: sa.Connection, rows: dict[int, Row]) -> None:
+        old = reviews.present_revisions(connection, rows)
+        reviews.remember(connection, old)
+        reviews.rewrite(
+            connection, old, {key: revise(old[key], row, self.load_id) for key, row in rows.items()}
+        )

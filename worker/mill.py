@@ -1,0 +1,168 @@
+"""Scores stored batches. `run` and the Celery task both come here.
+
+A batch is claimed in one transaction, scored outside any, and written with its "done" in another.
+"""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import psutil
+import sqlalchemy as sa
+
+from reviewmill.errors import ReviewmillError
+from reviewmill.pipeline import Pipeline
+from reviewmill.worker.results import Result, Results
+from reviewmill.worker.scorers.messages import Question
+from reviewmill.worker.scorers.pool import ScorerPool
+from reviewmill.worker.scorers.scorer import StoppedError
+from reviewmill.worker.store import analyses, batches, loads
+from reviewmill.worker.store.analyses import StoredReview
+from reviewmill.worker.store.batches import Lease
+from reviewmill.worker.store.database import Database
+from reviewmill.worker.store.dialects import dialect_of
+from reviewmill.worker.store.loads import Load
+
+# A batch has been split down to one review long before its holders have vanished this often.
+FAIL_AFTER_ATTEMPTS = 4
+
+log = logging.getLogger(__name__)
+
+
+def batches_at_once(pool: ScorerPool) -> int:
+    """Enough that the processes have reviews to score while another batch is being written."""
+    return 2 + pool.size // 8
+
+
+class Mill:
+    """`work` may run in several threads. While it does, someone must call `tend` every `tend_seconds`."""
+
+    def __init__(
+        self, database: Database, pipeline: Pipeline, pool: ScorerPool, lease_seconds: float
+    ) -> None:
+        self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self.tend_seconds = min(lease_seconds / 5, 2.0)
+        self.database = database
+        self.pipeline = pipeline
+        self.pool = pool
+        self._lease_seconds = lease_seconds
+        self._leases: dict[str, Lease] = {}
+        self._claiming = threading.Lock()
+
+    @property
+    def spare_capacity(self) -> int:
+        return batches_at_once(self.pool) - len(self._leases)
+
+    def work(
+        self,
+        wanted: Callable[[Load], bool] = lambda load: True,
+        on_batch: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Score batches of the wanted loads, until none is free that these analyzers can score."""
+        while not self.pool.failure and (claimed := self._claim(wanted)):
+            load, lease = claimed
+            try:
+                self._score(load, lease)
+            except BaseException as error:
+                with suppress(ReviewmillError):  # If this fails too, the lease runs out by itself.
+                    self.database.write(batches.give_up, lease)
+                if not isinstance(error, StoppedError):
+                    raise
+            finally:
+                del self._leases[lease.token]
+            on_batch()
+
+    def tend(self) -> None:
+        """Renew our leases, and free what frozen or dead workers hold."""
+        self.database.read(
+            lambda connection: dialect_of(connection).evict_frozen(connection, self._lease_seconds)
+        )
+        if leases := list(self._leases.values()):
+            self.database.write(batches.renew, leases, self._lease_seconds)
+        for holder in filter(_died_on_this_machine, self.database.read(batches.holders)):
+            self.database.write(batches.end_leases, holder)
+
+    def stop(self) -> None:
+        """Make `work` hand its batches back and return."""
+        self.database.stop_waiting()
+        self.pool.close()
+
+    def _claim(self, wanted: Callable[[Load], bool]) -> tuple[Load, Lease] | None:
+        with self._claiming:
+            unfinished = self.database.read(loads.with_work_left, self.pipeline.versions)
+            able = {load.id: load for load, lacking in unfinished if wanted(load) and not lacking}
+            if not able:
+                return None
+
+            held = list(self._leases.values())
+            lease = self.database.write(batches.claim, able, self.name, self._lease_seconds, held)
+            if lease is None:
+                return None
+            self._leases[lease.token] = lease
+            return able[lease.load_id], lease
+
+    def _score(self, load: Load, lease: Lease) -> None:
+        began = time.monotonic()
+        stored = self.database.read(analyses.read_reviews, lease.review_keys)
+        questions = [self._question(review, load) for review in stored]
+        if lease.lost_attempts >= FAIL_AFTER_ATTEMPTS:
+            fresh = [self._took_down_workers(question) for question in questions]
+        else:
+            fresh = self.pool.score(questions, self.pipeline.versions)
+
+        statuses = self.database.write(self._finish, load, lease, stored, fresh)
+        if statuses is None:
+            outcome = "left to another worker, as its lease or the version asked for has changed"
+        else:
+            outcome = ", ".join(f"{statuses[status]} {status}" for status in ("scored", "skipped", "failed"))
+        log.info(
+            "batch %d of load %d: %s in %.1f s", lease.batch_id, load.id, outcome, time.monotonic() - began
+        )
+
+    def _question(self, stored: StoredReview, load: Load) -> Question:
+        usable = {
+            name: result
+            for name, result in stored.results.items()
+            if result.version == self.pipeline.versions.get(name)
+            and not (load.is_rescore and result.status == "failed")
+        }
+        missing = frozenset(load.analyzers.keys() - usable.keys())
+        inputs = {name for analyzer in missing for name in self.pipeline.inputs[analyzer]}
+        return Question(stored.review, missing, {name: usable[name] for name in inputs if name in usable})
+
+    def _took_down_workers(self, question: Question) -> Results:
+        cause = "Whole workers stopped, time after time, while they held this review."
+        return {name: Result(self.pipeline.versions[name], "failed", cause) for name in question.missing}
+
+    def _finish(
+        self,
+        connection: sa.Connection,
+        load: Load,
+        lease: Lease,
+        stored: Sequence[StoredReview],
+        fresh: Sequence[Results],
+    ) -> Counter[str] | None:
+        statuses = None
+        if batches.still_holds(connection, lease):
+            asked = {name: self.pipeline.versions[name] for name in load.analyzers}
+            statuses = analyses.write_results(connection, stored, fresh, asked)
+
+        if statuses is None:
+            batches.give_up(connection, lease)
+        else:
+            batches.finish(connection, lease, statuses)
+        return statuses
+
+
+def _died_on_this_machine(holder: str) -> bool:
+    """Spares a restarted `run` the wait for its old leases. A wrong guess costs work, never results."""
+    host, _, pid = holder.rpartition(":")
+    try:
+        return host == socket.gethostname() and psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)

@@ -1,0 +1,75 @@
+"""Has Celery workers score loads, and waits for them if asked to."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from reviewmill.errors import ReviewmillError
+from reviewmill.settings import Settings
+from reviewmill.worker import status
+from reviewmill.worker.broker import Broker, BrokerError
+from reviewmill.worker.scoring import POLL_SECONDS, Scoring
+from reviewmill.worker.store import workers
+from reviewmill.worker.store.batches import Tally
+
+log = logging.getLogger(__name__)
+
+
+class RemoteScoring(Scoring):
+    def __init__(self, settings: Settings, *, wait: bool, timeout: float | None) -> None:
+        super().__init__(settings)
+        self._broker = Broker(settings.broker)
+        self._wait = wait or timeout is not None
+        self._timeout = timeout
+        self._outage: BrokerError | None = None
+        self._said: set[str] = set()
+
+    def take_on(self, load_id: int, batch_ids: Sequence[int]) -> None:
+        """Loading goes on without Redis, because workers publish again whatever waits in SQL."""
+        super().take_on(load_id, batch_ids)
+        if batch_ids and not self._outage:
+            try:
+                self._broker.publish(batch_ids)
+            except BrokerError as outage:
+                self._outage = outage
+
+    def finish(self, on_progress: Callable[[Tally], object]) -> Tally:
+        if self._outage:
+            message = f"{self._outage} The reviews are stored, for workers to score when it is."
+            if not self.database.read(workers.alive):
+                raise ReviewmillError(message)
+            log.warning("%s", message)
+
+        timed_out = self._start_clock()
+        while (tally := self.tally()).waiting:
+            on_progress(tally)
+            self._tell_of_hold_ups()
+            if not self._wait:
+                break
+            if timed_out.wait(POLL_SECONDS):
+                raise ReviewmillError(
+                    f"Timed out after {self._timeout:g} seconds, with {tally.waiting:,} reviews still to score. "
+                    "They stay queued, and `reviewmill status` shows their progress."
+                )
+        return tally
+
+    def _start_clock(self) -> threading.Event:
+        timed_out = threading.Event()
+
+        def count_down(seconds: float) -> None:
+            time.sleep(seconds)
+            timed_out.set()
+            self.database.stop_waiting()
+
+        if self._timeout is not None:
+            threading.Thread(target=count_down, args=(self._timeout,), daemon=True).start()
+        return timed_out
+
+    def _tell_of_hold_ups(self) -> None:
+        problems = {
+            problem for load, problem in self.database.read(status.held_up_loads) if load.id in self.load_ids
+        }
+        for problem in problems - self._said:
+            log.warning("%s", problem)
+        self._said = problems

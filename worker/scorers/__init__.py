@@ -1,0 +1,1 @@
+"""Analyzers run in child processes, so that one which hangs, swells or dies harms nothing else."""

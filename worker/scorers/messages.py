@@ -1,0 +1,63 @@
+"""What a scoring process and its supervisor say to each other, pickled, over the process's own pipes."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import IO, Any, NamedTuple
+
+from reviewmill.contract import Review
+from reviewmill.worker.results import Results
+
+
+class Question(NamedTuple):
+    """A review, the analyzers that are to run on it, and the stored results that those read."""
+
+    review: Review
+    missing: frozenset[str]
+    known: Results
+
+
+class SetUp(NamedTuple):
+    """Answered with `Ready`. With no names, every analyzer is set up."""
+
+    names: frozenset[str] | None
+
+
+class Ready(NamedTuple):
+    versions: dict[str, str]
+
+
+class Score(NamedTuple):
+    """Answered with a `Starting` before each analyzer, and then `Scored`."""
+
+    questions: Sequence[Question]
+
+
+class Starting(NamedTuple):
+    analyzer: str
+
+
+class Scored(NamedTuple):
+    results: list[Results]
+
+
+class OutOfMemory(NamedTuple):
+    pass
+
+
+class Refused(NamedTuple):
+    """The process cannot score at all."""
+
+    message: str
+
+
+def send(pipe: IO[bytes], message: object) -> None:
+    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> Iterator[Any]:
+    """Each message, until the other side has gone."""
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(pipe)

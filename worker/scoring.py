@@ -1,0 +1,46 @@
+"""What a command that queues batches needs of whoever scores them: this machine, or Celery workers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from reviewmill.errors import ReviewmillError
+from reviewmill.pipeline import load_pipeline
+from reviewmill.settings import Settings
+from reviewmill.worker.store import batches
+from reviewmill.worker.store.batches import Tally
+from reviewmill.worker.store.database import Database
+
+POLL_SECONDS = 0.25
+
+
+class Scoring(ABC):
+    def __init__(self, settings: Settings) -> None:
+        self.pipeline = load_pipeline(settings)
+        self.database = Database(settings.db)
+        self.load_ids: frozenset[int] = frozenset()
+        if not self.pipeline.versions:
+            raise ReviewmillError(
+                "Every analyzer is switched off. Take one out of --disable, or add a --plugin."
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.database.close()
+
+    def begin(self) -> None:
+        """Called before each load. Until then nothing is written, so a refused dump leaves no database."""
+        self.database.prepare()
+
+    def take_on(self, load_id: int, batch_ids: Sequence[int]) -> None:
+        """See to these batches, and to the rest of their load."""
+        self.load_ids |= {load_id}
+
+    @abstractmethod
+    def finish(self, on_progress: Callable[[Tally], object]) -> Tally:
+        """Called once everything is queued."""
+
+    def tally(self) -> Tally:
+        return self.database.read(batches.tally, self.load_ids)

@@ -1,0 +1,163 @@
+"""The Celery worker.
+
+Its threads only talk to SQL and supervise the scoring processes, which is where the time and memory limits
+are kept. So no analyzer can take down the worker or lose it a message.
+"""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from celery import Celery, signals
+
+from reviewmill.errors import ReviewmillError
+from reviewmill.pipeline import load_pipeline
+from reviewmill.settings import Settings
+from reviewmill.worker.broker import TASK, Broker, BrokerError
+from reviewmill.worker.mill import Mill, batches_at_once
+from reviewmill.worker.scorers.pool import ScorerPool
+from reviewmill.worker.scorers.scorer import StoppedError
+from reviewmill.worker.store import batches, loads, workers
+from reviewmill.worker.store.database import Database
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    """A Celery app, and the mill that its task works. Nothing is started until a worker starts."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._broker = Broker(settings.broker)
+        self._pipeline = load_pipeline(settings)
+        self._database = Database(settings.db)
+        self._pool = ScorerPool(settings)
+        self._mill = Mill(self._database, self._pipeline, self._pool, settings.lease_seconds)
+        self._stopping = threading.Event()
+        self._warnings: dict[object, str] = {}
+        self._threads: list[threading.Thread] = []
+        self.app = self._configure(self._broker.app)
+
+    def run(self) -> None:
+        """Be a worker until told to stop."""
+        worker = self.app.Worker(
+            hostname=self._mill.name, quiet=True, without_mingle=True, without_gossip=True
+        )
+        worker.start()
+        if not isinstance(self._pool.failure, StoppedError | None):
+            raise self._pool.failure
+        if worker.exitcode and not self._stopping.is_set():
+            raise ReviewmillError("The worker stopped on an error, which is logged above.")
+
+    def start(self) -> None:
+        """Load the models and reach the database, before the worker takes any message."""
+        self._pool.warm(self._pool.size)
+        try:
+            self._database.patiently(self._database.prepare)
+            self._pool.wait_until_warm()
+        except BaseException:
+            self._pool.close()
+            raise
+
+        self._threads = [self._every_few_seconds(self._tend), self._every_few_seconds(self._sweep)]
+        log.info(
+            "ready: %d processes, %s, %s; %s",
+            *(self._pool.size, self._database.name, self._broker.name),
+            loads.describe_versions(self._pipeline.versions),
+        )
+
+    def stop(self, **signal_details: Any) -> None:
+        self._stopping.set()
+        self._mill.stop()
+
+    def close(self, **signal_details: Any) -> None:
+        self.stop()
+        for thread in self._threads:
+            thread.join(1)
+        with suppress(ReviewmillError):
+            self._database.write(workers.sign_out, self._mill.name)
+        self._database.close()
+
+    def score(self, batch_id: int) -> None:
+        """Woken for one batch, score all that wait, the most urgent first."""
+        log.debug("woken for batch %d", batch_id)
+        try:
+            self._mill.work()
+        except ReviewmillError as error:
+            self._warn("scoring", str(error))
+        else:
+            self._warn("scoring", None)
+
+    def _configure(self, app: Celery) -> Celery:
+        app.conf.update(
+            worker_concurrency=batches_at_once(self._pool),
+            worker_redirect_stdouts=False,
+            worker_hijack_root_logger=False,
+            broker_connection_retry_on_startup=True,
+            broker_connection_max_retries=None,
+        )
+
+        @app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
+        def score(batch_id: int) -> None:
+            self.score(batch_id)
+
+        signals.worker_init.connect(self._join_worker)
+        return app
+
+    def _join_worker(self, sender: Any, **details: Any) -> None:
+        sender.pool_cls = "threads"  # A forked copy of the mill would have no scoring processes.
+        signals.worker_shutting_down.connect(self.stop)
+        signals.worker_shutdown.connect(self.close)
+        try:
+            self.start()
+        except ReviewmillError as error:
+            raise SystemExit(f"Error: {error}") from None  # Celery would log any other exception and go on.
+
+    def _every_few_seconds(self, job: Callable[[], None]) -> threading.Thread:
+        def repeat() -> None:
+            while not self._stopping.is_set():
+                try:
+                    job()
+                except ReviewmillError as error:
+                    self._warn(job, str(error))
+                except Exception:
+                    log.exception("A routine job failed, and will be tried again.")
+                self._stopping.wait(self._mill.tend_seconds)
+
+        thread = threading.Thread(target=repeat, daemon=True)
+        thread.start()
+        return thread
+
+    def _tend(self) -> None:
+        if self._pool.failure and not self._stopping.is_set():
+            log.error("%s", self._pool.failure)
+            os.kill(os.getpid(), signal.SIGTERM)
+
+        self._mill.tend()
+        self._database.write(
+            workers.sign_in, self._mill.name, self._pipeline.versions, self._settings.lease_seconds
+        )
+
+    def _sweep(self) -> None:
+        """With room for more work, publish again what waits: its messages were lost, or its holder was."""
+        able = []
+        for load, lacking in self._database.read(loads.with_work_left, self._pipeline.versions):
+            if lacking:
+                needs = loads.describe_versions(lacking)
+                self._warn(load.id, f"Load {load.id} is left to other workers: this one lacks {needs}.")
+            else:
+                able.append(load.id)
+
+        if batch_ids := self._database.read(batches.waiting, able, max(0, self._mill.spare_capacity)):
+            with suppress(BrokerError):  # Celery's own connection reports the outage.
+                self._broker.publish(batch_ids)
+
+    def _warn(self, subject: object, message: str | None) -> None:
+        """Say a thing once, not every few seconds."""
+        if message and self._warnings.get(subject) != message and not self._stopping.is_set():
+            log.warning("%s", message)
+        self._warnings[subject] = message or ""
