@@ -52,10 +52,13 @@ class _Finder:
         self._dump = dump
         self._free: dict[str, list[str]] = {}
         """The filled cells of each column that has no role yet."""
+        self._lists: set[str] = set()
 
         for fields in sample:
             for column, cell in fields.items():
                 cells = self._free.setdefault(column, [])
+                if isinstance(cell, list):
+                    self._lists.add(column)
                 if text := as_text(cell)[:2000].strip():
                     cells.append(text)
         self._all = list(self._free)
@@ -118,13 +121,14 @@ class _Finder:
 
     def _prose(self) -> list[str]:
         """The one column whose cells read like sentences."""
-        if len(self._all) == 1 and not self._is_numeric(self._all[0]) and not names.roles_of(self._all[0]):
-            return self._all
+        unclaimed = [c for c in self._free if self._is_unclaimed(c) and c not in self._lists]
+        if unclaimed == self._all and len(unclaimed) == 1 and not self._is_numeric(unclaimed[0]):
+            return unclaimed
 
         lengths = {
             column: fmean(map(_word_count, cells))
             for column, cells in self._free.items()
-            if cells and self._is_unclaimed(column) and not self._mostly_dates(column)
+            if cells and column in unclaimed and not self._mostly_dates(column)
         }
         longest = max(lengths.values(), default=0)
         rivals = [column for column, words in lengths.items() if words >= max(3, longest / 3)]

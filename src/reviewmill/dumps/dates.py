@@ -26,10 +26,12 @@ _MONTH_NAMES = (
     "december dec dezember dez decembre diciembre dic dicembre dezembro",
 )
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_ZONE_HOURS = {
-    **{"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "aest": 10},
-    **{"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "aedt": 11},
+_ZONE_NAMES = {
+    **dict(enumerate(["pst", "pdt mst", "mdt cst", "cdt est", "edt"], start=-8)),
+    **dict(enumerate(["z utc gmt", "bst cet", "cest eet", "eest"], start=0)),
+    **dict(enumerate(["jst", "aest", "aedt"], start=9)),
 }
+_ZONE_HOURS = {name: hours for hours, names in _ZONE_NAMES.items() for name in names.split()}
 
 _CLOCK = re.compile(
     r"(?<![\d:+])t?(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"

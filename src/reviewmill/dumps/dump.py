@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 from reviewmill.dumps import names
 from reviewmill.dumps.cleaning import as_json, as_text, clean_text, reject
@@ -18,6 +18,15 @@ from reviewmill.errors import ReviewmillError
 
 _NOTHING_SAID = re.compile(r"no (positive|negative)", re.IGNORECASE)  # Booking's filler for a blank half.
 _TOTALS = re.compile(r"(grand )?totals?:?|sum|average", re.IGNORECASE)
+
+
+class _Unranked(NamedTuple):
+    """A row with a derived id, which an earlier row may share."""
+
+    row: Row
+
+    def ranked(self, review_id: str) -> Row:
+        return self.row if review_id == self.row.review_id else self.row._replace(review_id=review_id)
 
 
 class Dump:
@@ -56,16 +65,13 @@ class Dump:
         self.unreadable_ratings = self.unreadable_dates = 0
         with closing(Ranks()) as ranks:
             for chunk in chunks(self._items()):
-                unnamed = [place for place, (_, derived) in enumerate(chunk) if derived]
-                items = [item for item, _ in chunk]
-                ids = [items[place][1] for place in unnamed]
-                for place, old, new in zip(unnamed, ids, ranks.number(ids), strict=True):
-                    if new != old:
-                        items[place] = items[place]._replace(review_id=new)  # type: ignore[call-arg]
-                yield from items
+                ids = iter(
+                    ranks.number([item.row.review_id for item in chunk if isinstance(item, _Unranked)])
+                )
+                for item in chunk:
+                    yield item.ranked(next(ids)) if isinstance(item, _Unranked) else item
 
-    def _items(self) -> Iterator[tuple[Row | Repeat | Reject, bool]]:
-        """Each item, and whether its id was derived."""
+    def _items(self) -> Iterator[Row | _Unranked | Repeat | Reject]:
         superseded = self._survey.ids.superseded() if self._survey.ids else iter(())
         upcoming = next(superseded, None)
         id_column = self._survey.columns.id
@@ -75,19 +81,19 @@ class Dump:
             if position == self.total:
                 break
             if isinstance(item, Reject):
-                yield reject(*item), False
+                yield reject(*item)
                 continue
 
             review_id = given_id(item.fields.get(id_column)) if id_column else ""
             if upcoming and upcoming.position == position:
                 repeat, upcoming = upcoming, next(superseded, None)
                 if not repeat.placeholder:
-                    yield _set_aside(item, review_id, repeat), False
+                    yield _set_aside(item, review_id, repeat)
                     continue
                 review_id = ""
 
             row = self._row(item, review_id)
-            yield row, not review_id and isinstance(row, Row)
+            yield row if review_id or isinstance(row, Reject) else _Unranked(row)
 
         if position + 1 != self.total:
             raise ReviewmillError(

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import IO
 
-import chardet
-
 from reviewmill.dumps.limits import ROW_LIMIT
 from reviewmill.errors import ReviewmillError
 
@@ -59,6 +57,8 @@ class DumpFile:
     def encoding(self) -> str:
         if self.given_encoding:
             return self.given_encoding
+
+        import chardet
 
         # ASCII says nothing about an encoding, and the first accent may come gigabytes in.
         telling = (_BEYOND_ASCII.search(block) for block in self._blocks() if not block.isascii())

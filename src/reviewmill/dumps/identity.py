@@ -65,6 +65,9 @@ class Ranks:
 
     def number(self, ids: Sequence[str]) -> list[str]:
         """The ids, with -2 after one that was seen once before, and so on."""
+        if not ids:
+            return []
+
         with _scratch_space():
             query = (
                 "INSERT INTO seen SELECT value, 1 FROM json_each(?) WHERE true "
@@ -125,7 +128,8 @@ class IdSurvey:
             self._database.execute(
                 """
                 INSERT INTO repeats
-                SELECT position, first_value(line) OVER same_id, text_hash = first_value(text_hash) OVER same_id,
+                SELECT position, first_value(line) OVER same_id,
+                       text_hash = first_value(text_hash) OVER same_id,
                        lower(id) IN (SELECT value FROM json_each(?)), row_number() OVER same_id = 1
                 FROM sightings
                 WHERE id IN (SELECT id FROM sightings GROUP BY id HAVING count(*) > 1)

@@ -12,6 +12,9 @@ NESTING_LIMIT = 100
 ARCHIVE_LIMIT = 4
 """Archives inside one another."""
 
+WORKBOOK_LIMIT = 1_000_000_000
+"""Bytes in a workbook once it is unpacked. Unlike other formats, it is held in memory."""
+
 ID_LIMIT = 255
 """Characters of an id. A longer one ends in a digest, so that a database can index it."""
 

@@ -11,6 +11,11 @@ from reviewmill.settings.dumps import DumpSettings
 Role = Literal["text", "id", "rating", "date", "product", "title", "author"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
+
+def _one_by_one(names: str) -> tuple[str, ...]:
+    return tuple(names.split())
+
+
 # Each role's names in tiers, the surest first. A name also matches with "review" before it, and then comes
 # ahead of all that lack it: beside `review_rating`, `rating` is the shop's average.
 _TIERS: dict[Role, tuple[str, ...]] = {
@@ -37,28 +42,28 @@ _TIERS: dict[Role, tuple[str, ...]] = {
         "score rate grade sterne bewertung note nota etoiles estrellas puntuacion calificacion valoracion "
         "stelle voto valutazione sterren оценка 评分 評価 평점",
     ),
-    "date": tuple(
+    "date": _one_by_one(
         "unixreviewtime reviewedat reviewed reviewedon datereviewed dateofreview submitdateandtime "
         "datetimeutc date datetime createdat created createddate createdon createdtime createtime "
         "datecreated creationdate timecreated timestampcreated publishedatdate publisheddate datepublished "
         "datespublisheddate publishdate publishtime publishedat published postedat posted postedon postdate "
         "posteddate dateposted submittedat submitted submissiondate submissiontime submitdate datesubmitted "
         "timestamp unixtimestamp isodate time at writtenat writtendate dateandtime datum fecha data дата "
-        "日期 日付 날짜 updated updatedat lastmodified usercommentlastmodified".split()  # noqa: SIM905
+        "日期 日付 날짜 updated updatedat lastmodified usercommentlastmodified"
     ),
-    "product": tuple(
+    "product": _one_by_one(
         "productid asin productasin parentasin asins businessid businessunitid appid packagename placeid "
         "locationid hotelid listingid restaurantid itemid clothingid movieid bookid gameid offeringid "
         "gmapid googleid sku productsku producthandle product productname producttitle app appname "
         "business businessname hotel hotelname restaurant restaurantname placename placeinfoid company "
         "companyname movie movietitle game gamename drugname item itemname handle produkt produit producto "
-        "prodotto artikel".split()  # noqa: SIM905
+        "prodotto artikel"
     ),
-    "title": ("title", "headline", "heading", "header", "subject", "summary", "titel titre titulo titolo"),
-    "author": tuple(
+    "title": _one_by_one("title headline heading header subject summary titel titre titulo titolo"),
+    "author": _one_by_one(
         "reviewerid userid authorid customerid consumerid authorsteamid steamid useruserid reviewer "
         "reviewername reviewernickname author authorname authortitle username userusername user customer "
-        "customername consumerdisplayname profilename displayname nickname name autor auteur".split()  # noqa: SIM905
+        "customername consumerdisplayname profilename displayname nickname name autor auteur"
     ),
 }
 

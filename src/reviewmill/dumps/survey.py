@@ -13,6 +13,7 @@ from reviewmill.dumps.identity import IdSurvey, Sighting, given_id
 from reviewmill.dumps.limits import TEXT_LIMIT
 from reviewmill.dumps.ratings import RatingSurvey
 from reviewmill.dumps.rows import Record, Reject
+from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DateOrder, DumpSettings
 
 T = TypeVar("T")
@@ -37,13 +38,15 @@ def survey(
 ) -> Survey:
     records = iter(records)
     first = list(islice(records, _SAMPLE_SIZE))
-    rejected_first = 0
-    while first and not any(isinstance(item, Record) for item in first):
-        rejected_first += len(first)
-        first = list(islice(records, _SAMPLE_SIZE))
+    sample = [item.fields for item in first if isinstance(item, Record)]
+    if not sample and first and isinstance(rejected := first[0], Reject):
+        raise ReviewmillError(
+            f"{dump} starts with no row that can be read. On line {rejected.line}, {rejected.reason}. "
+            "Correct the file, or name its format with --dump-format."
+        )
 
-    columns = find_columns(dump, [item.fields for item in first if isinstance(item, Record)], settings)
-    tally = _Tally(columns, total=rejected_first)
+    columns = find_columns(dump, sample, settings)
+    tally = _Tally(columns)
     for chunk in chunks(chain(first, records)):
         tally.add(chunk)
 
@@ -73,9 +76,9 @@ def _is_bare_id(columns: Columns, settings: DumpSettings) -> bool:
 
 
 class _Tally:
-    def __init__(self, columns: Columns, total: int) -> None:
+    def __init__(self, columns: Columns) -> None:
         self._columns = columns
-        self.total = total
+        self.total = 0
         self.dates = DateSurvey()
         self.ratings = RatingSurvey()
         self.ids = IdSurvey()

@@ -72,7 +72,7 @@ def _copy_of(pipe: IO[bytes]) -> Opener:
     copy = tempfile.NamedTemporaryFile(prefix="reviewmill-")  # noqa: SIM115
     shutil.copyfileobj(pipe, copy)
     copy.flush()
-    return lambda: Path(copy.name).open("rb")  # noqa: SIM115
+    return lambda: Path(copy.name).open("rb")
 
 
 def _file(name: str, opener: Opener, encoding: str | None) -> DumpFile:

@@ -18,6 +18,7 @@ from reviewmill.settings.dumps import DumpSettings
 
 _START = re.compile(r"""(?:[\s\ufeff]|//.*\n|```.*\n)*+(?:\{\s*(?:u?["']|\})|\[\s*(?:[{\[\]]|"))""")
 _PYTHON_START = re.compile(r"\{u?'")
+_MAY_HOLD_OBJECTS = re.compile(r"\s*(\{|\[\s*[{\]]|//|```|$)")
 _WHOLE_LINE = re.compile(r"^\{.*\}[ \t]*\n", re.MULTILINE)
 _OPEN_DOCUMENT = re.compile(r"^\s*\[|^.*[{\[]\s*\n")
 
@@ -81,7 +82,7 @@ def _unusual_line(number: int, line: str, finder: ReviewFinder) -> list[Value | 
         if _PYTHON_START.match(line) and len(line) <= TEXT_LIMIT:
             with warnings.catch_warnings(action="ignore"):
                 return [Value(number, json.loads(json.dumps(ast.literal_eval(line))), {})]
-        if line.lstrip().startswith('"'):
+        if not _MAY_HOLD_OBJECTS.match(line):
             return [Reject(number, "a JSON object was expected", line)]
         return list(JsonStream(io.StringIO(line), finder, number))
     except LostError as error:

@@ -17,6 +17,7 @@ _WHOLE_LIMIT = 1 << 20
 
 _FILLER = re.compile(r"(?:[\s,\ufeff]+|//[^\n]*\n|```\w*)*")
 _COLON = re.compile(r"\s*:\s*")
+_ROW_OF_CELLS = re.compile(r"\[\s*[^\s{\[\]]")
 _OPENING = re.compile(r'\{\s*"[^"\n]*"')
 
 
@@ -58,10 +59,7 @@ class JsonStream:
             raise LostError(line, TOO_DEEP)
 
         if self._buffer[self._at] == "[":
-            self._at += 1
-            while self._peek() not in ("]", ""):
-                yield from self._value(inherited, depth + 1)
-            yield from self._close()
+            yield from self._items(inherited, depth)
             return
 
         is_object = self._buffer[self._at] == "{"
@@ -72,6 +70,19 @@ class JsonStream:
                 yield from self._members(inherited, depth)
             else:
                 yield self._skip_damage(error)
+
+    def _items(self, inherited: Fields, depth: int) -> Iterator[Value | Reject]:
+        self._at += 1
+        bare_texts = self._peek() == '"'
+        while opening := self._peek().strip("]"):
+            if opening == "[" and _ROW_OF_CELLS.match(self._buffer, self._at):
+                raise LostError(self._line_number(), "the rows are lists, so their columns have no names")
+
+            for item in self._value(inherited, depth + 1):
+                if bare_texts and isinstance(item, Value) and isinstance(item.value, str):
+                    item = item._replace(value={"text": item.value})
+                yield item
+        yield from self._close()
 
     def _members(self, inherited: Fields, depth: int) -> Iterator[Value | Reject]:
         """Read an object that is too large or too damaged to decode whole."""

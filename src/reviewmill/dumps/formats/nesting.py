@@ -41,17 +41,20 @@ class ReviewFinder:
     def __init__(self, settings: DumpSettings) -> None:
         self._settings = settings
         self._are_review_columns = lru_cache(maxsize=256)(self._judge_columns)
+        self._has_text = lru_cache(maxsize=256)(self._judge_text)
         self.names_reviews = lru_cache(maxsize=256)(self._names_reviews)
 
     def reviews(self, value: Any, inherited: Fields, depth: int = 0) -> Iterator[Fields | None]:
         """Each review in a value, with the product named around it. None stands for what is no review."""
         if depth > NESTING_LIMIT:
             raise TooDeepError
-        if type(value) is list:
+        if _is_list_of(value, str):
+            yield from ({**inherited, "text": text} for text in value)
+        elif type(value) is list:
             for item in value:
                 yield from self.reviews(item, inherited, depth + 1)
         elif type(value) is not dict:
-            yield {**inherited, "text": value} if type(value) is str else None
+            yield None
         elif (held := self._held(value, depth)) is None:
             yield {**inherited, **flatten(value)} if inherited else flatten(value)
         else:
@@ -72,6 +75,10 @@ class ReviewFinder:
         telling = [c for c in columns if not names.is_vague_text(c) and names.key_of(c) not in names.BARE_IDS]
         return not names.roles_among(telling, self._settings).isdisjoint({"text", "rating", "id"})
 
+    def _judge_text(self, columns: tuple[str, ...]) -> bool:
+        telling = [column for column in columns if not names.is_vague_text(column)]
+        return "text" in names.roles_among(telling, self._settings)
+
     def _held(self, fields: Fields, depth: int) -> list[Any] | None:
         """What an object holds, or None if it is itself a review."""
         inner = {key: value for key, value in fields.items() if type(value) in _CONTAINERS}
@@ -80,8 +87,13 @@ class ReviewFinder:
         if depth > NESTING_LIMIT:
             raise TooDeepError
 
-        named = [value for key, value in inner.items() if self.names_reviews(key)]
-        if lists := [items for items in map(self._items, named) if items is not None]:
+        # A review may list others, such as its author's. Only a full list called reviews overrules its text.
+        has_text = self._has_text(tuple(key for key in fields if key not in inner))
+        if has_text and not _is_list_of(inner.get(self._settings.records or "reviews"), dict):
+            return None
+
+        named = [self._items(value, depth) for key, value in inner.items() if self.names_reviews(key)]
+        if lists := [items for items in named if items is not None]:
             return lists
         if (table := self._table(fields)) is not None:
             return table
@@ -98,20 +110,20 @@ class ReviewFinder:
         lists = [value for value in inner.values() if _is_list_of(value, dict)]
         held = [items for items in lists if any(self._has_reviews(item, depth + 1) for item in items[:5])]
         held += [v for v in inner.values() if type(v) is dict and self._held(v, depth + 1) is not None]
-        if held or self.is_review(fields):
+        if held or self.is_review(fields) or _has_prose(fields):
             return held or None
         return [value for key, value in inner.items() if key.lower() in _ANY_LIST] or None
 
     def _has_reviews(self, item: Any, depth: int) -> bool:
         return type(item) is dict and (self.is_review(item) or self._held(item, depth) is not None)
 
-    def _items(self, value: Any) -> list[Any] | None:
+    def _items(self, value: Any, depth: int) -> list[Any] | None:
         """The reviews under a key that is named for them."""
         if type(value) is list:
             return value
         if self._is_keyed(value):
             return list(value.values())
-        return [value] if self._held(value, NESTING_LIMIT // 2) is not None else None
+        return [value] if self._held(value, depth + 1) is not None else None
 
     def _is_keyed(self, fields: Fields) -> bool:
         """Whether an object holds reviews under their ids."""
@@ -142,6 +154,11 @@ def product_of(holder: Fields) -> Fields:
     simple = {key: value for key, value in holder.items() if type(value) is not list}
     products = {key: value for key, value in simple.items() if "product" in names.roles_of(key)}
     return {key: value for key, value in flatten(products).items() if "product" in names.roles_of(key)}
+
+
+def _has_prose(fields: Fields) -> bool:
+    texts = (value for key, value in fields.items() if type(value) is str and not names.is_vague_text(key))
+    return any(text.count(" ") > 3 for text in texts)
 
 
 def _is_list_of(value: Any, kind: type) -> bool:
