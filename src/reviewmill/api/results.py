@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from reviewmill.columns import headline_columns, mention_columns, review_status
+from reviewmill.contract import Finding
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import Analysis
 
@@ -150,20 +151,15 @@ def make_result(text: str, analyses: Mapping[str, Analysis], versions: Mapping[s
         status=status if text else "empty",
         error="\n".join(reasons) or None,
         aspects=tuple(_mention(text, **columns) for columns in mention_columns(text, found)),
-        findings=tuple(
-            FindingRow(
-                name,
-                versions[name],
-                each.label,
-                each.value,
-                each.confidence,
-                *(each.span or (None, None)),
-                each.data,
-            )
-            for name, findings in found.items()
-            for each in findings
-        ),
+        findings=tuple(_row(each, name, versions[name]) for name in found for each in found[name]),
         **headline_columns(found),
+    )
+
+
+def _row(finding: Finding, analyzer: str, version: str) -> FindingRow:
+    start, end = finding.span or (None, None)
+    return FindingRow(
+        analyzer, version, finding.label, finding.value, finding.confidence, start, end, finding.data
     )
 
 

@@ -22,7 +22,7 @@ _loaded: dict[tuple[object, ...], list[Plugin]] = {}
 
 
 @overload
-def analyze(  # type: ignore[overload-overlap]
+def analyze(
     texts: str, *, aspects: str | Sequence[str] = (), extra: Sequence[Analyzer] = (), **settings: Any
 ) -> Result: ...
 @overload

@@ -18,7 +18,7 @@ ROUNDING = 1e-6  # A sum of float32 probabilities can pass 1 by this much.
 _NAME = re.compile(r"[A-Za-z][\w.-]{0,63}", re.ASCII)
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _MACHINERY = ("reviewmill.pipeline.", "pluggy.", "importlib")
-_JSON_INTEGERS = range(-(2**63), 2**63)
+_INTEGER_LIMIT = 2**63
 
 
 class BadOutputError(ReviewmillError):
@@ -92,19 +92,26 @@ def _finding(finding: object, length: int) -> Finding:
         raise BadOutputError(f"It gave {brief(finding)} in place of a Finding.")
 
     label, value, confidence, span = finding.label, finding.value, finding.confidence, finding.span
-    return Finding(
-        None if label is None else _text(label, "label"),
-        None if value is None else _number(value, "value"),
-        None if confidence is None else _confidence(confidence),
-        None if span is None else _span(span, length),
-        None if finding.data is None else _json(finding.data),
-    )
+    # Most findings are plain and sound as they are, and this runs some twenty times for every review.
+    if not (label is None or (type(label) is str and label.isprintable())):
+        label = _text(label, "label")
+    if not (value is None or (type(value) is float and isfinite(value))):
+        value = _number(value, "value")
+    if not (confidence is None or (type(confidence) is float and 0 <= confidence <= 1)):
+        confidence = _confidence(confidence)
+    if span is not None:
+        span = _span(span, length)
+
+    is_unchanged = label is finding.label and value is finding.value and confidence is finding.confidence
+    if is_unchanged and span is finding.span and finding.data is None:
+        return finding
+    return Finding(label, value, confidence, span, _json(finding.data))
 
 
 def _text(text: object, role: str) -> str:
     if not isinstance(text, str):
         raise BadOutputError(f"A finding's {role} must be a string, not {brief(text)}.")
-    if _UNSTORABLE.search(text):
+    if not text.isprintable() and _UNSTORABLE.search(text):
         raise BadOutputError(f"A finding's {role} holds a NUL or half a surrogate pair: {brief(text)}.")
     return str.__str__(text)  # Plain str() gives a member's name, not its value, for a string enum.
 
@@ -127,7 +134,8 @@ def _confidence(number: object) -> float:
 
 def _span(span: Any, length: int) -> tuple[int, int]:
     try:
-        start, end = map(index, span)
+        first, last = span
+        start, end = index(first), index(last)
     except (TypeError, ValueError):
         raise BadOutputError(f"A finding's span must be two integers, not {brief(span)}.") from None
 
@@ -135,12 +143,12 @@ def _span(span: Any, length: int) -> tuple[int, int]:
         raise BadOutputError(
             f"The span ({start}, {end}) is reversed or outside the text of {length} characters."
         )
-    return start, end
+    return span if type(span) is tuple and start is first and end is last else (start, end)
 
 
 def _json(data: Any) -> Any:
     kind = type(data)
-    if data is None or kind is bool or (kind is int and data in _JSON_INTEGERS):
+    if data is None or kind is bool or (kind is int and -_INTEGER_LIMIT <= data < _INTEGER_LIMIT):
         return data
     if isinstance(data, (list, tuple)):
         return [_json(item) for item in data]
