@@ -1,8 +1,57 @@
-"""Views that answer the everyday questions."""
+"""Views that answer the everyday questions. They count reviews, not mentions, and carry their denominators.
+
+Each denominator is a window over the view's leading columns. Both databases push a filter on those columns
+beneath the window, so asking for one product reads only that product's reviews.
+"""
 
 from reviewmill.worker.store.dialects import Dialect
 
 
 def summary_views(dialect: Dialect) -> dict[str, str]:
     """Each view's query by its name, in the order of their creation."""
-    return {}
+    week = dialect.week("reviewed_at")
+    return {
+        "product_aspects": _counts("aspect", per="product_id", expression="product_id"),
+        "product_topics": _counts("topic", per="product_id", expression="product_id"),
+        "weekly_aspects": _counts("aspect", per="week", expression=week),
+        "weekly_topics": _counts("topic", per="week", expression=week),
+        "rating_mismatches": _rating_mismatches(),
+    }
+
+
+def _counts(subject: str, per: str, expression: str) -> str:
+    def reviews(polarity: str) -> str:
+        return f"count(DISTINCT CASE WHEN m.polarity = '{polarity}' THEN m.review_key END)"
+
+    return f"""
+        SELECT r.source, r.{per}, m.{subject},
+               count(DISTINCT m.review_key) AS reviews,
+               {reviews("negative")} AS negative_reviews,
+               {reviews("neutral")} AS neutral_reviews,
+               {reviews("positive")} AS positive_reviews,
+               max(r.total_reviews) AS total_reviews,
+               CAST({reviews("negative")} AS double precision) / max(r.total_reviews) AS complaint_rate
+        FROM (SELECT review_key, source, {expression} AS {per},
+                     count(*) OVER (PARTITION BY source, {expression}) AS total_reviews
+              FROM mill_reviews
+              WHERE {subject}_version IS NOT NULL) AS r
+        JOIN mill_mentions AS m ON m.review_key = r.review_key
+        WHERE m.{subject} IS NOT NULL
+        GROUP BY r.source, r.{per}, m.{subject}
+    """
+
+
+def _rating_mismatches() -> str:
+    return """
+        SELECT r.source, r.review_id, r.product_id, r.reviewed_at,
+               r.given_stars, r.predicted_stars, r.sentiment, r.confidence,
+               (SELECT t.text FROM mill_texts AS t WHERE t.review_key = r.review_key) AS text,
+               r.total_reviews, r.review_key
+        FROM (SELECT review_key, source, review_id, product_id, reviewed_at,
+                     given_stars, predicted_stars, sentiment, confidence,
+                     count(*) OVER (PARTITION BY source, product_id) AS total_reviews
+              FROM mill_reviews
+              WHERE given_stars IS NOT NULL AND sentiment IS NOT NULL) AS r
+        WHERE (r.given_stars >= 4 AND r.sentiment = 'negative')
+           OR (r.given_stars <= 2 AND r.sentiment = 'positive')
+    """

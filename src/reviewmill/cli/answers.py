@@ -1,5 +1,160 @@
-"""Commands."""
+"""The commands that answer questions: `complaints`, `changes` and `report`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from reviewmill.cli import query
+from reviewmill.cli.options import with_settings
+from reviewmill.cli.terminal import printable, progress
+from reviewmill.errors import ReviewmillError
+from reviewmill.settings import Settings
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from reviewmill.insights.scope import Scope
+
 commands = typer.Typer()
+commands.add_typer(query.commands)
+
+DAY = ["%Y-%m-%d"]
+
+Source = Annotated[str | None, typer.Option(help="Only reviews from this source. Default: all.")]
+Product = Annotated[str | None, typer.Option(help="Only reviews of this product.")]
+Since = Annotated[datetime | None, typer.Option(formats=DAY, metavar="YYYY-MM-DD", help="The first day.")]
+Until = Annotated[datetime | None, typer.Option(formats=DAY, metavar="YYYY-MM-DD", help="The last day.")]
+By = Annotated[Literal["aspect", "topic"], typer.Option(help="What to group the terms by.")]
+Limit = Annotated[int, typer.Option(min=1, help="How many to show.")]
+Days = Annotated[int, typer.Option(min=1, help="The length of the latest period.")]
+BaselineDays = Annotated[int, typer.Option(min=1, help="How many earlier days to compare it with.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON list.")]
+
+
+@commands.command()
+@with_settings("db")
+def complaints(
+    settings: Settings,
+    praise: Annotated[bool, typer.Option("--praise", help="Rank what is praised instead.")] = False,
+    by: By = "aspect",
+    source: Source = None,
+    product: Product = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Rank what customers complain about, with quotes."""
+    from reviewmill.cli.answer_formats import show_ranking, theme_json
+    from reviewmill.insights.counts import Question
+    from reviewmill.insights.rankings import rank
+
+    scope = _scope(source, product, since, until)
+    with _asking(settings, scope) as connection:
+        ranking = rank(connection, Question(scope, by, "positive" if praise else "negative"), limit)
+
+    if not as_json:
+        show_ranking(ranking)
+        return
+    if not ranking.themes:
+        progress.print(printable(ranking.why_empty), soft_wrap=True)
+    _print_json([theme_json(theme, ranking) for theme in ranking.themes])
+
+
+@commands.command()
+@with_settings("db")
+def changes(
+    settings: Settings,
+    by: By = "aspect",
+    source: Source = None,
+    product: Product = None,
+    until: Until = None,
+    days: Days = 7,
+    baseline_days: BaselineDays = 28,
+    limit: Limit = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Show which complaints rose or fell in the days up to the newest review."""
+    from reviewmill.cli.answer_formats import change_json, show_comparison
+    from reviewmill.insights.changes import NoComparison, compare
+    from reviewmill.insights.counts import Question
+
+    scope = _scope(source, product, None, until)
+    with _asking(settings, scope) as connection:
+        outcome = compare(connection, Question(scope, by), days, baseline_days, limit)
+
+    if not as_json:
+        show_comparison(outcome)
+    elif isinstance(outcome, NoComparison):
+        progress.print(printable(outcome.reason), soft_wrap=True)
+        _print_json([])
+    else:
+        for note in outcome.notes:
+            progress.print(printable(note), soft_wrap=True)
+        _print_json([change_json(change, outcome) for change in outcome.changes])
+
+
+@commands.command()
+@with_settings("db")
+def report(
+    settings: Settings,
+    out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
+    by: By = "aspect",
+    source: Source = None,
+    product: Product = None,
+    since: Since = None,
+    until: Until = None,
+    days: Days = 7,
+    baseline_days: BaselineDays = 28,
+) -> None:
+    """Write one self-contained HTML page of the answers, to send round."""
+    from reviewmill.insights.counts import Question
+    from reviewmill.insights.report import render_report
+
+    if out.is_file() and out.stat().st_size and out.suffix.lower() not in (".html", ".htm"):
+        raise ReviewmillError(f"{out} exists and is not an .html file. Give --out another name.")
+
+    scope = _scope(source, product, since, until)
+    with _asking(settings, scope) as connection:
+        page = render_report(connection, Question(scope, by), days, baseline_days)
+
+    try:
+        out.write_text(printable(page), encoding="utf-8")
+    except OSError as error:
+        raise ReviewmillError(f"Cannot write {out}: {error.strerror}. Give --out another path.") from None
+    progress.print(printable(f"Wrote {out}"), soft_wrap=True)
+
+
+def _scope(
+    source: str | None, product: str | None, since: datetime | None, until: datetime | None
+) -> "Scope":
+    from reviewmill.insights.scope import Scope
+
+    return Scope(source, product, since.date() if since else None, until.date() if until else None)
+
+
+@contextmanager
+def _asking(settings: Settings, scope: "Scope") -> Iterator["Connection"]:
+    from sqlalchemy.exc import DBAPIError
+
+    from reviewmill.insights.scope import check_scope
+    from reviewmill.insights.tables import hold_still
+    from reviewmill.worker.store.database import read_only
+
+    try:
+        with read_only(settings.db) as connection:
+            hold_still(connection)
+            check_scope(connection, scope)
+            yield connection
+    except DBAPIError as error:
+        cause = str(error.orig).partition("\n")[0].rstrip(".")
+        raise ReviewmillError(f"The database could not answer: {cause}. Check --db, and retry.") from None
+
+
+def _print_json(items: list[dict[str, object]]) -> None:
+    print(json.dumps(items, indent=2, default=str))

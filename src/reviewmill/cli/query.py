@@ -1,0 +1,120 @@
+"""The `query` command, and the three formats of its rows."""
+
+import csv
+import io
+import json
+import re
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from rich import box
+from rich.table import Table
+
+from reviewmill.cli.options import with_settings
+from reviewmill.cli.terminal import printable, progress, results
+from reviewmill.settings import Settings
+
+if TYPE_CHECKING:
+    from reviewmill.insights.query import Answer, Page
+
+commands = typer.Typer()
+
+NARROWEST_COLUMN = 10
+_FORMULA = re.compile(r"\t|\s*[-+=@－＋＝＠]")
+
+
+@commands.command()
+@with_settings("db")
+def query(
+    settings: Settings,
+    sql: Annotated[str, typer.Argument(help="One SELECT statement, or - to read it from standard input.")],
+    output: Annotated[
+        Literal["table", "csv", "json"], typer.Option("--format", help="How to print the rows.")
+    ] = "table",
+) -> None:
+    """Run read-only SQL against the views."""
+    from reviewmill.insights.query import run_query
+    from reviewmill.worker.store.database import read_only
+
+    write = {"table": _write_table, "csv": _write_csv, "json": _write_json}[output]
+    statement = sys.stdin.read() if sql == "-" else sql
+    with read_only(settings.db) as connection, run_query(connection, statement) as answer:
+        write(answer)
+
+
+def _write_json(answer: "Answer") -> None:
+    """The exact text, with everything but plain ASCII escaped. A list, with a row on each line."""
+    separator = "["
+    for page in answer.pages:
+        rows = (json.dumps(dict(zip(answer.columns, row, strict=True))) for row in page)
+        sys.stdout.write(separator + ",\n ".join(rows))
+        separator = ",\n "
+    print("[]" if separator == "[" else "]")
+
+
+def _write_csv(answer: "Answer") -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(_spreadsheet_cell, answer.columns))
+    for page in answer.pages:
+        writer.writerows(map(_spreadsheet_cell, row) for row in page)
+
+
+def _spreadsheet_cell(value: object) -> object:
+    """An apostrophe goes before text that a spreadsheet would run as a formula."""
+    if not isinstance(value, str | list | dict):
+        return value
+    text = _text(value)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _write_table(answer: "Answer") -> None:
+    columns = list(map(printable, answer.columns))
+    count = 0
+    for page in answer.pages:
+        results.print(_as_table(columns, page) if _fits(columns, page) else _as_records(columns, page))
+        count += len(page)
+    progress.print(f"{count:,} row{'' if count == 1 else 's'}", style="dim")
+
+
+def _fits(columns: Sequence[str], page: "Page") -> bool:
+    widest = (max(len(_text(value)) for value in values) for values in zip(columns, *page, strict=True))
+    return sum(min(width, NARROWEST_COLUMN) + 3 for width in widest) <= results.width
+
+
+def _as_table(columns: Sequence[str], page: "Page") -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name, *values in zip(columns, *page, strict=True):
+        numeric = all(value is None or isinstance(value, int | float) for value in values)
+        table.add_column(name, justify="right" if numeric else "left", overflow="fold")
+    for row in page:
+        table.add_row(*map(_text, row))
+    return table
+
+
+def _as_records(columns: Sequence[str], page: "Page") -> Table:
+    """A line for each column, for rows that are too wide to read across."""
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", overflow="fold")
+    table.add_column(overflow="fold")
+    for row in page:
+        for name, value in zip(columns, row, strict=True):
+            table.add_row(name, _text(value))
+        table.add_row()
+    return table
+
+
+def _text(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case float():
+            return f"{value:.10g}"
+        case list() | dict():
+            return printable(json.dumps(value, ensure_ascii=False))
+        case _:
+            return printable(str(value))

@@ -1,0 +1,82 @@
+"""Runs a user's own SQL, and streams its rows in the same plain types from either database."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from math import isfinite
+from typing import Any
+
+import sqlalchemy as sa
+
+from reviewmill.errors import ReviewmillError
+
+PAGE_ROWS = 500
+RULE = "query runs one SELECT at a time, and never changes the database."
+
+Page = Sequence[Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Answer:
+    columns: Sequence[str]
+    """No two are the same."""
+    pages: Iterator[Page]
+
+
+@contextmanager
+def run_query(connection: sa.Connection, sql: str) -> Iterator[Answer]:
+    if not sql.strip("; \t\r\n"):
+        raise ReviewmillError('The query is empty. Try: reviewmill query "SELECT * FROM load_progress"')
+
+    try:
+        # PostgreSQL streams through a cursor, and a cursor can hold nothing but one SELECT. So there is no
+        # room for a COMMIT or a SET that would end the read-only transaction, nor for a COPY to a file.
+        if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql("SET LOCAL cursor_tuple_fraction = 1")
+        result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(sql)
+        if not result.returns_rows:
+            raise ReviewmillError(f"That statement gives no rows. {RULE}")
+
+        with result:
+            pages = ([list(map(_plain, row)) for row in page] for page in result.partitions(PAGE_ROWS))
+            yield Answer(_told_apart(list(result.keys())), pages)
+    except sa.exc.DBAPIError as error:
+        raise ReviewmillError(_explain(connection, error)) from None
+
+
+def _plain(value: object) -> object:
+    match value:
+        case float():
+            return value if isfinite(value) else None
+        case Decimal():
+            return int(value) if value.as_tuple().exponent == 0 else _plain(float(value))
+        case None | int() | str() | dict():
+            return value
+        case list() | tuple():
+            return list(map(_plain, value))
+        case bytes():
+            return value.hex()
+        case _:
+            return str(value)
+
+
+def _told_apart(names: list[str]) -> list[str]:
+    """Two columns called `count` become `count` and `count:2`, or JSON would keep only one."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name}:{seen[name]}")
+    return distinct
+
+
+def _explain(connection: sa.Connection, error: sa.exc.DBAPIError) -> str:
+    cause = str(error.orig).partition("\n")[0].rstrip(".")
+    if error.connection_invalidated:
+        return f"The database went away during the query: {cause}. Check that it is running, and retry."
+
+    connection.rollback()
+    views = ", ".join(sorted(sa.inspect(connection).get_view_names()))
+    return f"The query failed: {cause}. {RULE} The views are: {views}."

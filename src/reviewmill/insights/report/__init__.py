@@ -1,0 +1,43 @@
+"""The report: one HTML page with no scripts and no outside requests."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from reviewmill.insights import wording
+from reviewmill.insights.changes import compare
+from reviewmill.insights.counts import Question
+from reviewmill.insights.rankings import rank
+from reviewmill.insights.report.examples import example_reviews
+from reviewmill.insights.report.overview import compare_products, recent_loads, summarise
+from reviewmill.insights.report.timeline import sentiment_over_time
+
+THEMES = 6
+
+
+def render_report(connection: sa.Connection, question: Question, days: int, baseline_days: int) -> str:
+    scope = question.scope
+    templates = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals["say"] = wording
+    templates.filters["number"] = "{:,}".format
+
+    return templates.get_template("page.html").render(
+        question=question,
+        made_at=datetime.now(UTC),
+        summary=summarise(connection, scope),
+        comparison=compare(connection, question, days, baseline_days, limit=THEMES),
+        complaints=rank(connection, question, THEMES),
+        praise=rank(connection, replace(question, polarity="positive"), THEMES),
+        timeline=sentiment_over_time(connection, scope),
+        products=compare_products(connection, question),
+        examples=example_reviews(connection, scope),
+        loads=recent_loads(connection, scope),
+    )

@@ -1,0 +1,87 @@
+"""The report's totals: of all the reviews, of each product, and of the latest loads."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+from typing import Any
+
+import sqlalchemy as sa
+
+from reviewmill.insights.counts import Question, commonest, reviews_by_name
+from reviewmill.insights.scope import Scope
+from reviewmill.insights.tables import load_progress, reviews
+
+PRODUCTS = 10
+LOADS = 7
+
+
+@dataclass
+class Summary:
+    """Reviews, counted in each of four ways."""
+
+    statuses: Counter[str] = field(default_factory=Counter)
+    sentiments: Counter[str] = field(default_factory=Counter)
+    given_stars: Counter[int] = field(default_factory=Counter)
+    predicted_stars: Counter[int] = field(default_factory=Counter)
+    stars_sum: float = 0
+
+    @property
+    def mean_stars(self) -> float | None:
+        return self.stars_sum / self.given_stars.total() if self.given_stars else None
+
+
+@dataclass(frozen=True)
+class Product:
+    name: str
+    summary: Summary
+    complaints: Sequence[tuple[str, int]]
+    praise: Sequence[tuple[str, int]]
+
+
+@dataclass(frozen=True)
+class Products:
+    most_reviewed: Sequence[Product]
+    total: int
+
+
+def summarise(connection: sa.Connection, scope: Scope) -> Summary:
+    kind = reviews.c["status", "sentiment", "given_stars", "predicted_stars"]
+    query = sa.select(*kind, sa.func.count()).where(*scope.conditions()).group_by(*kind)
+
+    summary = Summary()
+    for status, sentiment, given, predicted, count in connection.execute(query):
+        summary.statuses[status] += count
+        if sentiment:
+            summary.sentiments[sentiment] += count
+        if predicted:
+            summary.predicted_stars[predicted] += count
+        if given:
+            summary.given_stars[int(given + 0.5)] += count
+            summary.stars_sum += given * count
+    return summary
+
+
+def compare_products(connection: sa.Connection, question: Question) -> Products:
+    product = reviews.c.product_id
+    query = sa.select(product, sa.func.count()).where(product.is_not(None), *question.scope.conditions())
+    sizes = dict(connection.execute(query.group_by(product)).all())
+    return Products([_product(connection, question, name) for name in commonest(sizes, PRODUCTS)], len(sizes))
+
+
+def _product(connection: sa.Connection, question: Question, name: str) -> Product:
+    def leading(question: Question) -> list[tuple[str, int]]:
+        counts = reviews_by_name(connection, question)
+        return [(subject, counts[subject]) for subject in commonest(counts, 2)]
+
+    question = replace(question, scope=replace(question.scope, product=name))
+    praise = replace(question, polarity="positive")
+    return Product(name, summarise(connection, question.scope), leading(question), leading(praise))
+
+
+def recent_loads(connection: sa.Connection, scope: Scope) -> list[dict[str, Any]]:
+    """Files go by their names alone, as their folders are no business of the report's readers."""
+    query = sa.select(load_progress).order_by(load_progress.c.load_id.desc()).limit(LOADS)
+    if scope.source is not None:
+        query = query.where(load_progress.c.source == scope.source)
+    return [{**load, "file": PurePath(load.file).name} for load in connection.execute(query).mappings()]
