@@ -1,1 +1,22 @@
-"""."""
+"""Checkpoints, text windows, and the CPU and GPU engines.
+
+A text is cut by `sentences` and `windows`, read by an engine in `encoder`, and judged by `heads`.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from reviewmill.contract import Batch
+
+if TYPE_CHECKING:
+    from reviewmill.inference.encoder import EncodedText
+
+
+def token_vectors(batch: Batch) -> Sequence["EncodedText"]:
+    """Each review's token vectors from the bundled encoder, in the pass that the built-in analyzers share."""
+    from reviewmill.inference.checkpoints import bundled_checkpoint
+    from reviewmill.inference.encoder import load_encoder
+    from reviewmill.settings.models import ModelSettings
+
+    encoder = load_encoder(bundled_checkpoint() / "encoder", ModelSettings())
+    return encoder.shared_pass(batch, range(len(batch.reviews)))

@@ -1,0 +1,36 @@
+"""The `ate` analyzer: the aspect terms of a review, which are the things that it talks about."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from reviewmill.contract import Analyzer, Finding, hookimpl
+from reviewmill.inference.analyzer import HeadAnalyzer
+from reviewmill.inference.sentences import Span
+from reviewmill.plugins.aspect_names import aspect_name
+from reviewmill.settings import Settings
+
+if TYPE_CHECKING:
+    from reviewmill.inference.encoder import EncodedText
+
+
+class AspectTerms(HeadAnalyzer):
+    """A finding for each term: its span, its normalised name as the label, and its sentence's span."""
+
+    name = "ate"
+
+    def find(self, text: "EncodedText", terms: Sequence[Span]) -> list[Finding]:
+        return [
+            Finding(
+                label=aspect_name(text.text[slice(*term.span)]),
+                confidence=round(term.confidence, 4),
+                span=term.span,
+                data={"sentence": list(text.tokens.sentence_of(term.span))},
+            )
+            for term in self.head.tag_text(text)
+            if any(map(str.isalpha, text.text[slice(*term.span)]))
+        ]
+
+
+@hookimpl
+def register_analyzers(register: Callable[[Analyzer], None], settings: Settings) -> None:
+    register(AspectTerms(settings))

@@ -1,0 +1,34 @@
+"""The `opinions` analyzer: the words that carry the verdict on each term, as "too high" for "prices"."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from reviewmill.contract import Analyzer, Finding, hookimpl
+from reviewmill.inference.analyzer import HeadAnalyzer
+from reviewmill.inference.sentences import Span
+from reviewmill.settings import Settings
+
+if TYPE_CHECKING:
+    from reviewmill.inference.encoder import EncodedText
+
+
+class Opinions(HeadAnalyzer):
+    """A finding for each term that has opinion words: the term's span, the words, and their own spans."""
+
+    name = "opinions"
+    needs = ("ate",)
+
+    def find(self, text: "EncodedText", terms: Sequence[Span]) -> list[Finding]:
+        findings = []
+        for term, phrases in self.head.tag_around_terms(text, terms):
+            if phrases:
+                words = "; ".join(text.text[slice(*phrase.span)] for phrase in phrases)
+                confidence = round(min(phrase.confidence for phrase in phrases), 4)
+                spans = [list(phrase.span) for phrase in phrases]
+                findings.append(Finding(words, confidence=confidence, span=term, data={"spans": spans}))
+        return findings
+
+
+@hookimpl
+def register_analyzers(register: Callable[[Analyzer], None], settings: Settings) -> None:
+    register(Opinions(settings))

@@ -1,0 +1,34 @@
+"""The `polarity` analyzer: what a review thinks of each of its aspect terms."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from reviewmill.contract import SENTIMENTS, Analyzer, Finding, hookimpl
+from reviewmill.inference.analyzer import HeadAnalyzer
+from reviewmill.inference.sentences import Span
+from reviewmill.settings import Settings
+
+if TYPE_CHECKING:
+    from reviewmill.inference.encoder import EncodedText
+
+
+class Polarity(HeadAnalyzer):
+    """A finding for each term. Its value is the chance of positive less the chance of negative."""
+
+    name = "polarity"
+    needs = ("ate",)
+
+    def find(self, text: "EncodedText", terms: Sequence[Span]) -> list[Finding]:
+        findings = []
+        for term in self.head.judge_terms(text, terms):
+            negative, _, positive = chances = term.chances.tolist()
+            polarity = SENTIMENTS[chances.index(max(chances))]
+            findings.append(
+                Finding(polarity, round(positive - negative, 4), round(max(chances), 4), term.span)
+            )
+        return findings
+
+
+@hookimpl
+def register_analyzers(register: Callable[[Analyzer], None], settings: Settings) -> None:
+    register(Polarity(settings))

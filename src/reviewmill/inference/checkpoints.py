@@ -1,0 +1,107 @@
+"""Checkpoint folders: an `encoder` folder, and one beside it for each analyzer's head.
+
+A head names its encoder by digest. A head that was trained alone on the bundled encoder comes with none.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ValidationError
+
+from reviewmill.errors import ReviewmillError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+GRAPH = "model.onnx"
+TOKENIZER = "tokenizer.json"
+HEAD_WEIGHTS = "model.safetensors"
+
+
+def bundled_checkpoint() -> Path:
+    return Path(str(files("reviewmill.plugins"))) / "checkpoints"
+
+
+class Manifest(BaseModel, frozen=True):
+    format: int = FORMAT
+    digest: str = ""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        try:
+            content = (folder / MANIFEST).read_bytes()
+            if Manifest.model_validate_json(content).format > FORMAT:
+                raise ReviewmillError(f"{folder} was written by a newer reviewmill. Upgrade to use it.")
+            return cls.model_validate_json(content)
+        except (OSError, ValidationError) as error:
+            raise damaged(folder, f"its {MANIFEST} cannot be read") from error
+
+    def seal(self, folder: Path) -> Self:
+        """Write the manifest, with the digest of what the folder now holds."""
+        sealed = self.model_copy(update={"digest": self._digest_of(folder)})
+        (folder / MANIFEST).write_text(sealed.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        return sealed
+
+    def verify(self, folder: Path) -> None:
+        if self._digest_of(folder) != self.digest:
+            raise damaged(folder, "its files are not the ones that were trained")
+
+    def _digest_of(self, folder: Path) -> str:
+        digest = hashlib.sha256()
+        for path in (folder / GRAPH, folder / TOKENIZER):
+            if path.is_file():
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+        digest.update(self.model_dump_json(exclude={"digest"}, exclude_defaults=True).encode())
+        return digest.hexdigest()[:16]
+
+
+class EncoderManifest(Manifest, frozen=True):
+    window: int
+    blank_token: int
+    architecture: dict[str, Any]
+    """The configuration from which transformers builds the same network."""
+
+
+class HeadManifest(Manifest, frozen=True):
+    encoder: str
+    languages: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class HeadCheckpoint:
+    folder: Path
+    manifest: HeadManifest
+    encoder_folder: Path
+
+
+def damaged(folder: Path, cause: str) -> ReviewmillError:
+    return ReviewmillError(f"The checkpoint {folder} is damaged: {cause}. Copy or train it again.")
+
+
+def heads_in(checkpoint: Path) -> list[str]:
+    """The analyzers that a checkpoint was trained for."""
+    names = sorted({manifest.parent.name for manifest in checkpoint.glob(f"*/{MANIFEST}")} - {"encoder"})
+    if not names:
+        raise ReviewmillError(
+            f"{checkpoint} is not a checkpoint. Give the folder that `reviewmill train --out` wrote."
+        )
+    return names
+
+
+def find_head(analyzer: str, checkpoints: Sequence[Path]) -> HeadCheckpoint:
+    """The analyzer's head in the last checkpoint that has one, or else the bundled head."""
+    places = [*reversed(checkpoints), bundled_checkpoint()]
+    folder = [place / analyzer for place in places if analyzer in heads_in(place)][0]  # noqa: RUF015
+    manifest = HeadManifest.read(folder)
+
+    for encoder in (place / "encoder" for place in places):
+        if encoder.is_dir() and EncoderManifest.read(encoder).digest == manifest.encoder:
+            return HeadCheckpoint(folder, manifest, encoder)
+    raise ReviewmillError(
+        f"{folder} was trained on the encoder {manifest.encoder}, and works with no other. "
+        "Add the checkpoint that holds that encoder with --checkpoint, or train the head again."
+    )

@@ -1,0 +1,125 @@
+"""A BERT or RoBERTa encoder as an int8 ONNX graph, and back again.
+
+The graph is written out here rather than traced, which lets it use onnxruntime's fused operators, and keeps
+the weights under the names that transformers knows. One copy of them then serves both engines.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from transformers import AutoConfig, AutoModel, PreTrainedModel
+
+from reviewmill.inference.packing import first_position
+
+FAMILIES = ("bert", "roberta", "xlm-roberta")
+
+# x86 processors without VNNI add products in pairs in 16 bits, which overflows on weights beyond this.
+_LARGEST_WEIGHT = 64
+_LARGEST_EMBEDDING = 127
+_SCALE = ".scale"
+_FUSED = "com.microsoft"
+
+
+def write_graph(transformer: PreTrainedModel, path: Path) -> None:
+    """Write a graph from one window's `ids` to its `vectors`."""
+    config = transformer.config
+    graph = _Graph(transformer)
+
+    hidden = graph.embeddings()
+    for index in range(config.num_hidden_layers):
+        layer = f"encoder.layer.{index}"
+        projections = [
+            graph.linear(f"{layer}.attention.self.{part}", hidden) for part in ("query", "key", "value")
+        ]
+        attended = graph.node("MultiHeadAttention", projections, _FUSED, num_heads=config.num_attention_heads)
+        hidden = graph.add_and_normalise(f"{layer}.attention.output", attended, hidden)
+        widened = graph.node("Gelu", [graph.linear(f"{layer}.intermediate.dense", hidden)], _FUSED)
+        hidden = graph.add_and_normalise(f"{layer}.output", widened, hidden)
+
+    graph.nodes.append(helper.make_node("Identity", [hidden], ["vectors"]))
+    ids = helper.make_tensor_value_info("ids", TensorProto.INT64, [1, "tokens"])
+    vectors = helper.make_tensor_value_info("vectors", TensorProto.FLOAT, [1, "tokens", config.hidden_size])
+    model = helper.make_model(
+        helper.make_graph(graph.nodes, "encoder", [ids], [vectors], graph.stored),
+        opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid(_FUSED, 1)],
+        ir_version=9,
+    )
+    onnx.save(model, path)
+
+
+def read_graph(path: Path, architecture: dict[str, Any], **options: Any) -> PreTrainedModel:
+    """The torch encoder whose weights are the graph's, dequantised."""
+    stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in onnx.load(path).graph.initializer}
+    config = AutoConfig.for_model(**architecture | options)
+    transformer: PreTrainedModel = AutoModel.from_config(config, add_pooling_layer=False)
+
+    def restored(name: str) -> torch.Tensor:
+        if name + _SCALE not in stored:
+            return torch.tensor(stored[name])
+        weights = stored[name] * stored[name + _SCALE]
+        return torch.tensor(weights if name.startswith("embeddings.") else weights.T)
+
+    transformer.load_state_dict({name: restored(name) for name in transformer.state_dict()})
+    return transformer
+
+
+class _Graph:
+    def __init__(self, transformer: PreTrainedModel) -> None:
+        self.config = transformer.config
+        self.weights = {name: value.float().cpu().numpy() for name, value in transformer.state_dict().items()}
+        self.nodes: list[onnx.NodeProto] = []
+        self.stored: list[onnx.TensorProto] = []
+
+    def embeddings(self) -> str:
+        words, scales = _quantise(
+            self.weights[name := "embeddings.word_embeddings.weight"], _LARGEST_EMBEDDING, 1
+        )
+        rows = self.node(
+            "Cast", [self.node("Gather", [self.store(name, words), "ids"])], to=TensorProto.FLOAT
+        )
+        words_read = self.node("Mul", [rows, self.node("Gather", [self.store(name + _SCALE, scales), "ids"])])
+
+        first = self.store("first_position", np.array([first_position(self.config)]))
+        end = self.node("Add", [first, self.node("Shape", ["ids"], start=1)])
+        positions = self.node("Slice", [self.keep("embeddings.position_embeddings.weight"), first, end])
+        segments = self.keep("embeddings.token_type_embeddings.weight")
+        segment = self.node("Gather", [segments, self.store("first_segment", np.array(0))])
+
+        return self.normalise("embeddings", words_read, self.node("Add", [positions, segment]))
+
+    def linear(self, name: str, inputs: str) -> str:
+        weights, scales = _quantise(self.weights[f"{name}.weight"].T, _LARGEST_WEIGHT, 0)
+        stored = [self.store(f"{name}.weight", weights), self.store(f"{name}.weight{_SCALE}", scales[0])]
+        return self.node("DynamicQuantizeMatMul", [inputs, *stored, "", self.keep(f"{name}.bias")], _FUSED)
+
+    def add_and_normalise(self, block: str, inputs: str, residual: str) -> str:
+        return self.normalise(block, self.linear(f"{block}.dense", inputs), residual)
+
+    def normalise(self, block: str, left: str, right: str) -> str:
+        inputs = [
+            self.node("Add", [left, right]),
+            *(self.keep(f"{block}.LayerNorm.{p}") for p in ("weight", "bias")),
+        ]
+        return self.node("LayerNormalization", inputs, epsilon=self.config.layer_norm_eps)
+
+    def node(self, operator: str, inputs: list[str], domain: str = "", **attributes: Any) -> str:
+        output = f"{operator}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], domain=domain, **attributes))
+        return output
+
+    def keep(self, name: str) -> str:
+        return self.store(name, self.weights[name])
+
+    def store(self, name: str, values: NDArray[Any]) -> str:
+        self.stored.append(numpy_helper.from_array(values, name))
+        return name
+
+
+def _quantise(weights: NDArray[Any], largest: int, axis: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    scales = (np.abs(weights).max(axis, keepdims=True) / largest).clip(min=1e-12).astype(np.float32)
+    return np.rint(weights / scales).astype(np.int8), scales
