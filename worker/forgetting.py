@@ -7,11 +7,12 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.settings.worker import MAX_BATCH_SIZE
 from reviewmill.worker.store import batches, loads, rejects, reviews, schema
 from reviewmill.worker.store.analyses import current_versions
 from reviewmill.worker.store.database import Database
 from reviewmill.worker.store.loads import Load
+
+REVIEWS_PER_COMMIT = 5000
 
 Condition = sa.ColumnElement[bool]
 
@@ -80,7 +81,7 @@ def _remove_all(database: Database, source: str, condition: Condition) -> int:
         loads.lock_source(connection, source)
         key = schema.reviews.c.review_key
         query = sa.select(key).where(key > after, schema.reviews.c.source == source, condition)
-        keys = list(connection.scalars(query.order_by(key).limit(MAX_BATCH_SIZE)))
+        keys = list(connection.scalars(query.order_by(key).limit(REVIEWS_PER_COMMIT)))
         reviews.remove(connection, keys)
         return keys
 
@@ -93,7 +94,7 @@ def _remove_all(database: Database, source: str, condition: Condition) -> int:
 def _undo_some(connection: sa.Connection, load: Load, batch_size: int) -> Forgotten:
     loads.lock_source(connection, str(load.source))
     query = sa.select(schema.reviews.c.review_key).where(schema.reviews.c.load_id == load.id)
-    keys = set(connection.scalars(query.limit(MAX_BATCH_SIZE)))
+    keys = set(connection.scalars(query.limit(REVIEWS_PER_COMMIT)))
 
     earlier = reviews.earlier_revisions(connection, keys)
     reviews.remove(connection, keys - earlier.keys())

@@ -5,25 +5,21 @@ goes on from where it was, and two commands that load the same dump share the wo
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 
 import sqlalchemy as sa
 
-from reviewmill.dumps import Dump, Reject, Repeat, Row
+from reviewmill.dumps import Dump, Reject, Row
 from reviewmill.errors import ReviewmillError
-from reviewmill.settings.worker import MAX_BATCH_SIZE, WorkerSettings
+from reviewmill.settings.worker import WorkerSettings
+from reviewmill.worker.chunks import Item, chunks
 from reviewmill.worker.identity import Overlap, Standing, Verdict, add_to_content, judge, revise
 from reviewmill.worker.store import batches, loads, rejects, reviews, schema
 from reviewmill.worker.store.analyses import Versions, make_current
 from reviewmill.worker.store.database import Database
 from reviewmill.worker.store.loads import Load
-
-CHUNK_ROWS = MAX_BATCH_SIZE
-
-Item = Row | Repeat | Reject
 
 OnProgress = Callable[[Load, Sequence[int]], object]
 """Told of the load as it stands, and of the ids of batches that now wait."""
@@ -48,7 +44,7 @@ def load_dump(
     loader = _Loader(load.id, settings.source, settings.batch_size, versions, standing, history.settled)
     try:
         if load.loaded_at is None:
-            for start, chunk in _chunks(dump, load.rows_read):
+            for start, chunk in chunks(dump, load.rows_read):
                 on_progress(*database.write(loader.store, start, chunk))
     except ReviewmillError as error:
         with suppress(ReviewmillError), database.transaction() as connection:
@@ -75,7 +71,7 @@ def _consult_history(database: Database, dump: Dump, source: str, allow_edits: b
     if same_file:
         content = same_file.content
     elif any(load.fingerprint != dump.fingerprint for load in earlier):
-        for _, chunk in _chunks(dump):
+        for _, chunk in chunks(dump):
             rows = [item for item in chunk if isinstance(item, Row)]
             content = add_to_content(content, rows)
             overlap.count(rows, database.read(reviews.find, source, [row.review_id for row in rows]))
@@ -118,13 +114,6 @@ def _of_file(source: str, fingerprint: str | None) -> sa.ColumnElement[bool]:
     return (schema.loads.c.source == source) & (schema.loads.c.fingerprint == fingerprint)
 
 
-def _chunks(dump: Dump, start: int = 0) -> Iterator[tuple[int, list[Item]]]:
-    items = islice(dump, start, None)
-    while chunk := list(islice(items, CHUNK_ROWS)):
-        yield start, chunk
-        start += len(chunk)
-
-
 @dataclass(frozen=True)
 class _Loader:
     load_id: int
@@ -155,7 +144,10 @@ class _Loader:
     ) -> tuple[Counter[str], list[int]]:
         """Give the counts, and the keys of the reviews that need scoring."""
         review_ids = [row.review_id for row in rows.values()]
-        known = reviews.find(connection, self.source, review_ids)
+        # Ids are unique within a dump, so a source's only load need not look them up.
+        known = (
+            reviews.find(connection, self.source, review_ids) if loads.has_others(connection, load) else {}
+        )
         forgotten = rejects.forgotten_among(connection, self.source, review_ids)
         self._refuse_a_rival_feed(load, list(rows.values()), known)
 

@@ -36,7 +36,7 @@ class RemoteScoring(Scoring):
 
     def finish(self, on_progress: Callable[[Tally], object]) -> Tally:
         if self._outage:
-            message = f"{self._outage} The reviews are stored, for workers to score when it is."
+            message = f"{self._outage} The reviews are stored, and workers will score them."
             if not self.database.read(workers.alive):
                 raise ReviewmillError(message)
             log.warning("%s", message)
@@ -49,7 +49,7 @@ class RemoteScoring(Scoring):
                 break
             if timed_out.wait(POLL_SECONDS):
                 raise ReviewmillError(
-                    f"Timed out after {self._timeout:g} seconds, with {tally.waiting:,} reviews still to score. "
+                    f"Timed out after {self._timeout:g} seconds, with {tally.waiting:,} reviews to go. "
                     "They stay queued, and `reviewmill status` shows their progress."
                 )
         return tally

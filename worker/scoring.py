@@ -25,6 +25,7 @@ class Scoring(ABC):
             )
 
     def __enter__(self) -> Self:
+        self.database.reach()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -32,7 +33,7 @@ class Scoring(ABC):
 
     def begin(self) -> None:
         """Called before each load. Until then nothing is written, so a refused dump leaves no database."""
-        self.database.prepare()
+        self.database.patiently(self.database.prepare)
 
     def take_on(self, load_id: int, batch_ids: Sequence[int]) -> None:
         """See to these batches, and to the rest of their load."""

@@ -65,9 +65,9 @@ def _serve(settings: Settings, requests: SimpleQueue[Any], reply: Callable[[obje
     pipeline = load_pipeline(settings)
     unseen = os.open(os.devnull, os.O_WRONLY)
 
-    def starting(analyzer: str) -> None:
+    def starting(seconds: float, analyzer: str) -> None:
         # If the supervisor has been killed, nothing else can end a loop that holds the interpreter's lock.
-        faulthandler.dump_traceback_later(60 + 2 * settings.analyzer_timeout, file=unseen, exit=True)
+        faulthandler.dump_traceback_later(60 + 2 * seconds, file=unseen, exit=True)
         reply(messages.Starting(analyzer))
 
     while True:
@@ -75,8 +75,8 @@ def _serve(settings: Settings, requests: SimpleQueue[Any], reply: Callable[[obje
             case messages.SetUp(names):
                 pipeline.setup([name for name in pipeline.versions if names is None or name in names])
                 reply(messages.Ready(pipeline.versions))
-            case messages.Score(questions):
-                results = _answer(pipeline, questions, starting)
+            case messages.Score(questions, seconds):
+                results = _answer(pipeline, questions, partial(starting, seconds))
                 faulthandler.cancel_dump_traceback_later()
                 reply(messages.Scored(results))
 

@@ -31,6 +31,8 @@ class Score(NamedTuple):
     """Answered with a `Starting` before each analyzer, and then `Scored`."""
 
     questions: Sequence[Question]
+    seconds: float
+    """What each analyzer is allowed."""
 
 
 class Starting(NamedTuple):

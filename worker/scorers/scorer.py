@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from math import ceil
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -20,6 +21,7 @@ from reviewmill.worker.scorers.messages import Question
 
 # Time is counted in ticks, not by the clock, so that a paused or suspended worker blames no analyzer.
 TICK_SECONDS = 0.1
+CHARACTERS_PER_TIMEOUT = 100_000  # A longer review is allowed more time.
 SETUP_SECONDS = 1800
 SETUP_TRIES = 3
 MEGABYTE = 2**20
@@ -73,9 +75,9 @@ class Scorer:
 
     def score(self, questions: Sequence[Question]) -> list[Results]:
         memory = self._memory_at_rest + self._settings.analyzer_memory_mb * MEGABYTE
-        scored: messages.Scored = self._ask(
-            messages.Score(questions), self._settings.analyzer_timeout, memory
-        )
+        longest = max(len(question.review.text) for question in questions)
+        seconds = self._settings.analyzer_timeout * ceil(longest / CHARACTERS_PER_TIMEOUT)
+        scored: messages.Scored = self._ask(messages.Score(questions, seconds), seconds, memory)
         return scored.results
 
     def close(self) -> None:

@@ -65,6 +65,7 @@ def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[Store
         .add_columns(texts.c.title, texts.c.text)
         .join_from(reviews, texts, texts.c.review_key == reviews.c.review_key)
         .where(among(connection, reviews.c.review_key, keys), reviews.c.status != "empty")
+        .where(among(connection, texts.c.review_key, keys))  # Or PostgreSQL may read every text to join them.
         .order_by(reviews.c.review_key)
     )
     rows = connection.execute(query).all()

@@ -5,9 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from reviewmill.worker.store.dialects import UtcTime, dialect_of
-
-Values = Mapping[str, Any]
+from reviewmill.worker.store.dialects import Values, dialect_of
 
 
 def among(
@@ -18,18 +16,8 @@ def among(
 
 def insert_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Values]) -> None:
     """Add rows that all name the same columns in the same order. Columns' defaults are not applied."""
-    if not rows:
-        return
-
-    names = list(rows[0])
-    values: list[Any] = [tuple(row.values()) for row in rows]
-    for position, name in enumerate(names):
-        if isinstance(table.c[name].type, UtcTime):
-            convert: Any = (
-                table.c[name].type.dialect_impl(connection.dialect).bind_processor(connection.dialect)
-            )
-            values = [(*row[:position], convert(row[position]), *row[position + 1 :]) for row in values]
-    dialect_of(connection).insert(connection, table.name, ", ".join(names), values)
+    if rows:
+        dialect_of(connection).insert(connection, table, rows)
 
 
 def delete_rows(connection: sa.Connection, table: sa.Table, review_keys: Collection[int]) -> None:
@@ -40,5 +28,4 @@ def delete_rows(connection: sa.Connection, table: sa.Table, review_keys: Collect
 def update_rows(connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
     """Set the same columns for each of several reviews, given by key."""
     if rows:
-        update = table.update().where(table.c.review_key == sa.bindparam("key"))
-        connection.execute(update, [{"key": key, **values} for key, values in rows.items()])
+        dialect_of(connection).update(connection, table, rows)

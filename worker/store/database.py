@@ -1,7 +1,9 @@
 """Opens the user's database, and runs transactions on it that outlast outages."""
 
 import logging
+import math
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -10,10 +12,13 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.worker.store.dialects import Dialect, Postgres, Sqlite, Trouble
+from reviewmill.worker.store.dialects import Dialect, Trouble
+from reviewmill.worker.store.dialects.sqlite import Sqlite
 from reviewmill.worker.store.upgrade import is_current, is_ours, upgrade
 
 LONGEST_PAUSE_SECONDS = 2.0
+# Long enough for a restart. After that, a database that has never answered is more likely a wrong URL.
+FIRST_CONTACT_SECONDS = 15
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +39,7 @@ class Database:
         self._writer = self.dialect.engine(read_only=False).execution_options(store_dialect=self.dialect)
         self._reader = self.dialect.engine(read_only=True).execution_options(store_dialect=self.dialect)
         self._impatient = threading.Event()
+        self._prepared = False
 
     def __enter__(self) -> Self:
         return self
@@ -46,8 +52,13 @@ class Database:
         self._reader.dispose()
         self._writer.dispose()  # Last, because only a writer can fold SQLite's log into the file.
 
+    def reach(self) -> None:
+        self.patiently(self.exists, FIRST_CONTACT_SECONDS)
+
     def exists(self) -> bool:
         """Whether anything was ever loaded here."""
+        if self._prepared:
+            return True
         if self.dialect.is_absent():
             return False
         with self._explained(), self._reader.connect() as connection:
@@ -62,12 +73,10 @@ class Database:
 
     def prepare(self) -> None:
         """Create or upgrade the tables and views, if need be."""
-        if self.exists():
-            with self._explained(), self._reader.connect() as connection:
-                if is_current(connection):
-                    return
-        with self.transaction() as connection:
-            upgrade(connection)
+        if not (self._prepared or self._is_current()):
+            with self.transaction() as connection:
+                upgrade(connection)
+        self._prepared = True
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
@@ -97,14 +106,15 @@ class Database:
 
         return self.patiently(attempt)
 
-    def patiently(self, attempt: Callable[[], T]) -> T:
-        """Try until the database answers, or `stop_waiting` is called."""
+    def patiently(self, attempt: Callable[[], T], seconds: float = math.inf) -> T:
+        """Try until the database answers, the time is up, or `stop_waiting` is called."""
+        deadline = time.monotonic() + seconds
         pause, warned = 0.05, False
         while True:
             try:
                 return attempt()
             except OutageError as outage:
-                if self._impatient.wait(pause):
+                if time.monotonic() + pause > deadline or self._impatient.wait(pause):
                     raise
                 pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
                 if pause == LONGEST_PAUSE_SECONDS and not warned:
@@ -114,9 +124,18 @@ class Database:
     def stop_waiting(self) -> None:
         self._impatient.set()
 
-    def tidy(self) -> None:
+    def refresh_statistics(self) -> None:
+        self.write(self.dialect.refresh_statistics)
+
+    def erase_deleted(self) -> None:
         with self._explained():
-            self.dialect.tidy(self._writer)
+            self.dialect.erase_deleted(self._writer)
+
+    def _is_current(self) -> bool:
+        if self.dialect.is_absent():
+            return False
+        with self._explained(), self._reader.connect() as connection:
+            return is_current(connection)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -184,6 +203,9 @@ def _choose_dialect(location: str) -> Dialect:
         raise ReviewmillError(f"reviewmill stores in SQLite or PostgreSQL, not in {backend}. {forms}")
     if "@" in f"{url.host}{url.database}":  # Part of the password would be shown as the host.
         raise ReviewmillError(f"--db is not a valid URL. {forms}")
+
+    from reviewmill.worker.store.dialects.postgres import Postgres  # psycopg is slow to import.
+
     return Postgres(url)
 
 

@@ -62,6 +62,11 @@ def get(connection: sa.Connection, load_id: int) -> Load:
     raise ReviewmillError(f"There is no load {load_id}, or it was forgotten. `reviewmill status` lists them.")
 
 
+def has_others(connection: sa.Connection, load: Load) -> bool:
+    others = sa.select(loads.c.id).where(loads.c.source == load.source, loads.c.id != load.id)
+    return connection.scalar(others.limit(1)) is not None
+
+
 def begin(connection: sa.Connection, versions: Versions, **dump: str | None) -> Load:
     """Record a new load. With no `dump`, it is a rescore."""
     make_current(connection, versions)

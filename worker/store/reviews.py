@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from xxhash import xxh3_64_intdigest
 
 from reviewmill.dumps import Row
 from reviewmill.worker.store.analyses import Versions, needs_scoring, review_columns
@@ -40,7 +40,7 @@ class Revision(NamedTuple):
 
 
 def digest(text: str | None) -> int:
-    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True) if text else 0
+    return xxh3_64_intdigest(text.encode()) >> 1 if text else 0
 
 
 def key_for(load_id: int, position: int) -> int:
@@ -66,9 +66,14 @@ def to_score(connection: sa.Connection, keys: Collection[int], versions: Version
 
 def add(connection: sa.Connection, source: str, load_id: int, rows: Mapping[int, Row]) -> None:
     identified = [
-        {"review_key": key, "source": source, "review_id": row.review_id, "load_id": load_id}
-        | _details(row)
-        | {"status": _first_status(row)}
+        {
+            "review_key": key,
+            "source": source,
+            "review_id": row.review_id,
+            "load_id": load_id,
+            "status": _first_status(row),
+            **_details(row),
+        }
         for key, row in rows.items()
     ]
     insert_rows(connection, reviews, identified)

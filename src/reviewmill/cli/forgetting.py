@@ -61,7 +61,7 @@ def forget(
             )
         else:
             outcome = forgetting.forget_source(database, str(source))
-        database.tidy()
+        database.erase_deleted()
 
     results.print(f"Forgot {outcome.reviews:,} reviews and {outcome.rejects:,} rejected rows.")
     if outcome.restored:

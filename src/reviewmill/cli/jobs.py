@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import typer
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
@@ -22,6 +22,7 @@ from reviewmill.worker.store.database import Database, open_database
 from reviewmill.worker.store.loads import Load
 
 CAUSES_SHOWN = 5
+REVIEWS_THAT_CHANGE_PLANS = 10_000
 
 
 def load_and_score(scoring: Scoring, settings: Settings, paths: Sequence[str], *, allow_edits: bool) -> None:
@@ -142,9 +143,9 @@ def _score(scoring: Scoring, began: float) -> Tally:
     else:
         counts = f"{tally.scored:,} scored, {tally.skipped:,} skipped, {tally.failed:,} failed"
         _say(f"{counts}, in {time.monotonic() - began:.1f} s.")
-        with suppress(ReviewmillError):
-            scoring.database.tidy()
 
+    if tally.scored >= REVIEWS_THAT_CHANGE_PLANS:
+        scoring.database.refresh_statistics()
     if tally.failed:
         for group in scoring.database.read(status.failures)[:CAUSES_SHOWN]:
             _say(f"  {group.count:,}: {group.cause}")

@@ -1,5 +1,6 @@
 """How a long command is stopped, and where its log goes."""
 
+import gc
 import logging
 import signal
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ class _AboveProgress(logging.Handler):
 @contextmanager
 def session() -> Iterator[None]:
     """Show warnings, and make SIGTERM and Ctrl-C the same orderly stop."""
+    gc.set_threshold(100_000)  # Loads make millions of tuples and no cycles; the default looks every 700.
     handler = _AboveProgress()
     _ours.addHandler(handler)
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -2,8 +2,6 @@
 
 from pydantic import BaseModel, Field
 
-MAX_BATCH_SIZE = 2000
-
 
 class WorkerSettings(BaseModel):
     db: str = Field(default="reviewmill.db", description="A SQLAlchemy URL, or the path of a SQLite file.")
@@ -15,7 +13,7 @@ class WorkerSettings(BaseModel):
         description="The feed that the reviews come from. Ids are unique within a source.",
     )
     batch_size: int = Field(
-        default=500, ge=1, le=MAX_BATCH_SIZE, description="The most reviews that are stored in one commit."
+        default=500, ge=1, le=2000, description="The most reviews that are scored and stored together."
     )
     processes: int | None = Field(
         default=None, ge=1, description="Scoring processes. Default: one for each core, or for each GPU."

@@ -1,0 +1,110 @@
+"""Everything that differs between SQLite and PostgreSQL. Each has a module here that is a `Dialect`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+from enum import Enum, auto
+from typing import Any, Protocol
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite import DATETIME
+
+Values = Mapping[str, Any]
+
+KEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Only INTEGER makes it SQLite's own row id.
+NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # Quick, and sorts as SQLite does.
+
+
+def sqlite_time(time: datetime | None) -> str | None:
+    """As SQLite's own date functions write it, so that times compare properly as text."""
+    return time.isoformat(" ").removesuffix("+00:00") if time else None
+
+
+class _SqliteTime(DATETIME):
+    def bind_processor(self, dialect: sa.Dialect) -> Any:
+        return sqlite_time
+
+
+class UtcTime(sa.TypeDecorator[datetime]):
+    """Stored with no zone, so that a review's day is the same whatever the zone of the session that asks."""
+
+    impl = sa.DateTime().with_variant(_SqliteTime(), "sqlite")
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def partial_index(name: str, *columns: str, where: sa.TextClause) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=where, postgresql_where=where)
+
+
+class Trouble(Enum):
+    """What a database's error means for the work in hand."""
+
+    PASSING = auto()
+    """An outage or a collision: the same transaction can succeed later."""
+    NO_SPACE = auto()
+    OTHER = auto()
+
+
+class Dialect(Protocol):
+    name: str
+    """Where the database is, with no password."""
+
+    def is_absent(self) -> bool:
+        """Whether it is plain, without connecting, that there is no such database yet."""
+
+    def engine(self, *, read_only: bool) -> sa.Engine: ...
+
+    def transaction(self, engine: sa.Engine) -> AbstractContextManager[sa.Connection]:
+        """A transaction that may write."""
+
+    def lock(self, connection: sa.Connection, subject: str) -> None:
+        """Wait until no other transaction holds this lock, and hold it to the end of this one."""
+
+    def evict_frozen(self, connection: sa.Connection, seconds: float) -> None:
+        """Take the locks from those of our writers that have been silent for so long in mid-transaction."""
+
+    def now(self, connection: sa.Connection) -> datetime:
+        """The time on a clock that all who use the database share."""
+
+    def among(self, column: sa.ColumnElement[Any], values: Collection[Any]) -> sa.ColumnElement[bool]:
+        """`column IN values`, for up to 30,000 values."""
+
+    def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Values]) -> None:
+        """The quickest way to add rows. They name the same columns in the same order, with times in UTC."""
+
+    def update(self, connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
+        """Likewise, to change rows by their `review_key`."""
+
+    def trouble(self, error: BaseException) -> Trouble: ...
+
+    def erase_deleted(self, engine: sa.Engine) -> None:
+        """Leave no copy of deleted rows on the disk, as far as a client can see to it."""
+
+    def refresh_statistics(self, connection: sa.Connection) -> None:
+        """Tell the planner at once that the tables have grown."""
+
+    def replace_view(self, name: str, query: str) -> Sequence[str]: ...
+
+    def json(self, text: str) -> str:
+        """SQL for JSON text as a value that `->>` reads."""
+
+    def week(self, time: str) -> str:
+        """SQL for the date of the Monday on or before a time."""
+
+    @property
+    def each_finding(self) -> str:
+        """SQL for a FROM item that has a row for each finding of the analysis `a`."""
+
+    def finding_field(self, position: int, kind: str) -> str:
+        """SQL for a field of that finding. `kind` is a PostgreSQL type."""
+
+
+def dialect_of(connection: sa.Connection) -> Dialect:
+    dialect: Dialect = connection.get_execution_options()["store_dialect"]
+    return dialect

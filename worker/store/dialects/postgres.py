@@ -1,0 +1,142 @@
+"""PostgreSQL, through psycopg."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+from zlib import crc32
+
+import orjson
+import psycopg
+import sqlalchemy as sa
+
+from reviewmill.errors import ReviewmillError
+from reviewmill.worker.store.dialects import Trouble, Values
+
+
+class Postgres:
+    each_finding = "jsonb_array_elements(CAST(a.findings AS jsonb)) AS f"
+
+    _WRITER = "reviewmill writer"
+
+    # Unless the URL says otherwise, a server that vanishes without a word is noticed within a minute.
+    _CONNECTION: Mapping[str, str] = {
+        "connect_timeout": "10",
+        "keepalives_idle": "20",
+        "keepalives_interval": "10",
+        "keepalives_count": "3",
+        "tcp_user_timeout": "60000",
+        "client_encoding": "utf8",
+        "application_name": "reviewmill",
+    }
+
+    def __init__(self, url: sa.URL) -> None:
+        self.url = url.set(drivername="postgresql+psycopg", query={**self._CONNECTION, **url.query})
+        self.name = url.set(query={}).render_as_string(hide_password=True)
+
+    def is_absent(self) -> bool:
+        return False
+
+    def engine(self, *, read_only: bool) -> sa.Engine:
+        engine = sa.create_engine(
+            self.url,
+            pool_pre_ping=True,
+            max_overflow=-1,
+            hide_parameters=True,
+            isolation_level="READ COMMITTED",
+            # A plan made once, while the tables were nearly empty, is ruinous when they are full.
+            connect_args={"prepare_threshold": None},
+        )
+        sa.event.listen(engine, "connect", self._require_unicode)
+        return engine.execution_options(postgresql_readonly=read_only)
+
+    def _require_unicode(self, connection: Any, record: object) -> None:
+        encoding = connection.info.parameter_status("server_encoding")
+        if encoding != "UTF8":
+            raise ReviewmillError(
+                f"The database {self.url.database} has the encoding {encoding}, which cannot hold every "
+                "review. Make one with: createdb --encoding UTF8 --template template0 NAME"
+            )
+
+    @contextmanager
+    def transaction(self, engine: sa.Engine) -> Iterator[sa.Connection]:
+        with engine.begin() as connection:
+            # We find rows by key, but in mid-load the planner's statistics still call the tables empty.
+            connection.exec_driver_sql(
+                "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; "
+                "SET LOCAL enable_mergejoin = off; SET LOCAL jit = off; "
+                f"SET LOCAL application_name = '{self._WRITER}'"
+            )
+            yield connection
+
+    def lock(self, connection: sa.Connection, subject: str) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({crc32(f'reviewmill {subject}'.encode())})")
+
+    def evict_frozen(self, connection: sa.Connection, seconds: float) -> None:
+        # The server's own idle timeout misses a client that freezes in the middle of a COPY.
+        evict = """
+            SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE application_name = :name AND usename = current_user AND datname = current_database()
+              AND wait_event_type = 'Client' AND state_change < now() - make_interval(secs => :seconds)
+        """
+        connection.execute(sa.text(evict), {"name": self._WRITER, "seconds": seconds})
+
+    def now(self, connection: sa.Connection) -> datetime:
+        now: datetime = connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+        return now.astimezone(UTC)
+
+    def among(self, column: sa.ColumnElement[Any], values: Collection[Any]) -> sa.ColumnElement[bool]:
+        kind = sa.Text() if isinstance(column.type, sa.Text) else sa.BigInteger()
+        return column == sa.any_(sa.literal(list(values), sa.ARRAY(kind)))
+
+    def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Values]) -> None:
+        try:
+            cursor: Any = connection.connection.cursor()
+            with cursor, cursor.copy(f"COPY {table.name} ({', '.join(rows[0])}) FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(tuple(row.values()))
+        except psycopg.Error as error:
+            connection.invalidate()
+            raise sa.exc.DBAPIError(None, None, error) from None
+
+    def update(self, connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
+        changes = ", ".join(f"{name} = given.{name}" for name in next(iter(rows.values())))
+        update = f"""
+            UPDATE {table.name} AS t SET {changes}
+            FROM json_populate_recordset(NULL::{table.name}, %s) AS given
+            WHERE t.review_key = given.review_key
+        """
+        given = orjson.dumps([{"review_key": key, **values} for key, values in rows.items()])
+        connection.exec_driver_sql(update, (given.decode(),))
+
+    def trouble(self, error: BaseException) -> Trouble:
+        state = getattr(error, "sqlstate", None)
+        if state is None:  # A failure to connect has no code, only words.
+            turned_away = any(words in str(error) for words in ("password", "pg_hba.conf", "does not exist"))
+            is_outage = isinstance(error, psycopg.OperationalError) and not turned_away
+            return Trouble.PASSING if is_outage else Trouble.OTHER
+        if state == "53100":
+            return Trouble.NO_SPACE
+
+        # Lost connections, deadlocks, lack of resources, shutdowns, lock timeouts, and a standby.
+        passing = ("08", "40", "53", "57P", "55P03", "25006")
+        return Trouble.PASSING if state.startswith(passing) else Trouble.OTHER
+
+    def erase_deleted(self, engine: sa.Engine) -> None:
+        """That is for the server's own vacuum."""
+
+    def refresh_statistics(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("ANALYZE (SKIP_LOCKED) mill_reviews, mill_mentions")
+
+    def replace_view(self, name: str, query: str) -> Sequence[str]:
+        # Dropping it would lose its grants, and fail if a user's own view reads it.
+        return (f"CREATE OR REPLACE VIEW {name} AS {query}",)
+
+    def json(self, text: str) -> str:
+        return f"CAST({text} AS jsonb)"
+
+    def week(self, time: str) -> str:
+        return f"CAST(date_trunc('week', {time}) AS date)"
+
+    def finding_field(self, position: int, kind: str) -> str:
+        return f"CAST(f.value ->> {position} AS {kind})"

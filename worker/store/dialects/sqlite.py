@@ -1,0 +1,127 @@
+"""SQLite: one file, one writer at a time, and readers that hold up nobody."""
+
+import sqlite3
+import threading
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from filelock import FileLock
+
+from reviewmill.worker.store.dialects import Trouble, UtcTime, Values, sqlite_time
+
+MOST_PARAMETERS = 10_000
+
+
+class Sqlite:
+    each_finding = "json_each(a.findings) AS f"
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = str(path)
+        self._turn = threading.Lock()
+
+    def is_absent(self) -> bool:
+        return not self.path.exists()
+
+    def engine(self, *, read_only: bool) -> sa.Engine:
+        def connect() -> sqlite3.Connection:
+            uri = f"{self.path.as_uri()}?mode={'ro' if read_only else 'rwc'}"
+            # The cache is small because the statements that insert many rows are large.
+            connection = sqlite3.connect(
+                uri, uri=True, isolation_level=None, check_same_thread=False, cached_statements=16
+            )
+            connection.execute("PRAGMA secure_delete = ON")
+            connection.execute("PRAGMA cache_size = -32000")
+            if read_only:
+                connection.execute("PRAGMA query_only = ON")
+                connection.execute(f"PRAGMA mmap_size = {2**31}")
+                connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH and VACUUM INTO make files.
+            else:
+                connection.execute("PRAGMA wal_autocheckpoint = 10000")
+                connection.execute(f"PRAGMA journal_size_limit = {2**26}")
+            return connection
+
+        return sa.create_engine(
+            "sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
+        )
+
+    @contextmanager
+    def transaction(self, engine: sa.Engine) -> Iterator[sa.Connection]:
+        with self._sole_writer(), engine.begin() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def _sole_writer(self) -> Iterator[None]:
+        """Most SQLite versions can lose a commit that races another's checkpoint, so writers take turns."""
+        with self._turn, FileLock(f"{self.path}.lock").acquire(poll_interval=0.002):
+            yield
+
+    def lock(self, connection: sa.Connection, subject: str) -> None:
+        """There is only ever one writer."""
+
+    def evict_frozen(self, connection: sa.Connection, seconds: float) -> None:
+        """A file's lock cannot be taken from a living process."""
+
+    def now(self, connection: sa.Connection) -> datetime:
+        return datetime.now(UTC)
+
+    def among(self, column: sa.ColumnElement[Any], values: Collection[Any]) -> sa.ColumnElement[bool]:
+        return column.in_(values)
+
+    def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Values]) -> None:
+        # Many rows to a statement, so that SQLite works for a good while without the interpreter's lock.
+        # OR FAIL spares it a journal for each statement: after an error, we roll everything back anyway.
+        names, marks = ", ".join(rows[0]), f"({', '.join('?' * len(rows[0]))})"
+        count = MOST_PARAMETERS // len(rows[0])
+        for start in range(0, len(rows), count):
+            some = rows[start : start + count]
+            insert = f"INSERT OR FAIL INTO {table.name} ({names}) VALUES {', '.join([marks] * len(some))}"
+            connection.exec_driver_sql(insert, tuple(_flatten(table, some)))
+
+    def update(self, connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
+        changes = ", ".join(f"{name} = ?" for name in next(iter(rows.values())))
+        values = iter(_flatten(table, [{**row, "review_key": key} for key, row in rows.items()]))
+        update = f"UPDATE {table.name} SET {changes} WHERE review_key = ?"
+        connection.exec_driver_sql(update, [tuple(islice(values, len(row) + 1)) for row in rows.values()])
+
+    def trouble(self, error: BaseException) -> Trouble:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            return Trouble.PASSING
+        return Trouble.NO_SPACE if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) else Trouble.OTHER
+
+    def erase_deleted(self, engine: sa.Engine) -> None:
+        with self._sole_writer(), engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+
+    def refresh_statistics(self, connection: sa.Connection) -> None:
+        """SQLite's plans for our queries need none."""
+
+    def replace_view(self, name: str, query: str) -> Sequence[str]:
+        return f"DROP VIEW IF EXISTS {name}", f"CREATE VIEW {name} AS {query}"
+
+    def json(self, text: str) -> str:
+        return text
+
+    def week(self, time: str) -> str:
+        return f"date({time}, '-6 days', 'weekday 1')"
+
+    def finding_field(self, position: int, kind: str) -> str:
+        return f"json_extract(f.value, '$[{position}]')"
+
+
+def _flatten(table: sa.Table, rows: Sequence[Values]) -> list[Any]:
+    """The rows' values end to end, as the driver takes them."""
+    values = [value for row in rows for value in row.values()]
+    width = len(rows[0])
+    for index, name in enumerate(rows[0]):
+        if isinstance(table.c[name].type, UtcTime):
+            values[index::width] = map(sqlite_time, values[index::width])
+    return values
