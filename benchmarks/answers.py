@@ -83,7 +83,7 @@ def fill(database: Database, seed: sa.Connection, size: int) -> None:
     for table in originals:
         with database.transaction() as connection:
             multiply(connection, table)
-    database.tidy()
+    database.refresh_statistics()
 
 
 def multiply(connection: sa.Connection, table: sa.Table) -> None:

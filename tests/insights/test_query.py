@@ -31,7 +31,9 @@ def test_json_has_the_same_values_on_both_databases(shop):
         }
     ]
     assert shop.rows("SELECT 1 WHERE 1 = 0") == []
-    assert json.loads(shop.run("query", "-", "--format", "json", stdin="SELECT 7 AS n").stdout) == [{"n": 7}]
+    assert json.loads(shop.run("query", "-", "--format", "json", stdin="\ufeffSELECT 7 AS n").stdout) == [
+        {"n": 7}
+    ]
 
 
 def test_no_statement_changes_the_database_or_makes_a_file(shop, tmp_path):
@@ -66,6 +68,7 @@ def test_a_mistake_names_the_cause_and_the_views(shop):
 
     assert "aspects" in message.partition("The views are")[0]
     assert "aspect_sentiment" in message
+    assert "not UTF-8" in shop.refusal("query", "SELECT 'caf\udce9'")
     assert "empty" in shop.refusal("query", " ;")
 
 

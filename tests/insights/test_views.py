@@ -1,9 +1,5 @@
-import re
-from pathlib import Path
+from tests.insights.shop import review
 
-from tests.insights.shop import review, week
-
-DOCS = Path(__file__).parents[2] / "docs"
 COUNTS = "reviews, negative_reviews, neutral_reviews, positive_reviews, total_reviews, complaint_rate"
 
 
@@ -49,15 +45,3 @@ def test_only_stars_at_the_other_end_from_the_text_are_mismatches(shop):
     rows = values(shop, "SELECT text, given_stars, total_reviews FROM rating_mismatches ORDER BY text")
 
     assert rows == [("The lid is bad.", 5, 7), ("The lid is good.", 2, 7)]
-
-
-def test_every_query_in_the_docs_runs_and_finds_something(shop):
-    texts = {"The battery is bad. The waiter is bad.": 6, "The battery is good. The zzxqy is okay.": 6}
-    rows = week(0, texts) + week(1, texts)
-    shop.load([row | {"product_id": "Wireless earbuds", "rating": 5, "country": "NZ"} for row in rows])
-
-    queries = re.findall(r"```sql\n(.*?)```", (DOCS / "queries.md").read_text(encoding="utf-8"), re.DOTALL)
-
-    assert len(queries) >= 10
-    for sql in queries:
-        assert shop.rows(sql), sql

@@ -9,10 +9,10 @@ from reviewmill.worker.store.dialects import Dialect
 
 def summary_views(dialect: Dialect) -> dict[str, str]:
     """Each view's query by its name, in the order of their creation."""
-    week = dialect.week("reviewed_at")
+    week = dialect.week("r.reviewed_at")
     return {
-        "product_aspects": _counts("aspect", per="product_id", expression="product_id"),
-        "product_topics": _counts("topic", per="product_id", expression="product_id"),
+        "product_aspects": _counts("aspect", per="product_id", expression="r.product_id"),
+        "product_topics": _counts("topic", per="product_id", expression="r.product_id"),
         "weekly_aspects": _counts("aspect", per="week", expression=week),
         "weekly_topics": _counts("topic", per="week", expression=week),
         "rating_mismatches": _rating_mismatches(),
@@ -20,24 +20,33 @@ def summary_views(dialect: Dialect) -> dict[str, str]:
 
 
 def _counts(subject: str, per: str, expression: str) -> str:
+    """The total joins its group as a row with no subject: SQLite pushes no filter through two groupings."""
+
     def reviews(polarity: str) -> str:
         return f"count(DISTINCT CASE WHEN m.polarity = '{polarity}' THEN m.review_key END)"
 
-    return f"""
-        SELECT r.source, r.{per}, m.{subject},
+    counts = f"""
+        SELECT r.source, {expression} AS {per}, m.{subject},
                count(DISTINCT m.review_key) AS reviews,
                {reviews("negative")} AS negative_reviews,
                {reviews("neutral")} AS neutral_reviews,
-               {reviews("positive")} AS positive_reviews,
-               max(r.total_reviews) AS total_reviews,
-               CAST({reviews("negative")} AS double precision) / max(r.total_reviews) AS complaint_rate
-        FROM (SELECT review_key, source, {expression} AS {per},
-                     count(*) OVER (PARTITION BY source, {expression}) AS total_reviews
-              FROM mill_reviews
-              WHERE {subject}_version IS NOT NULL) AS r
+               {reviews("positive")} AS positive_reviews
+        FROM mill_reviews AS r
         JOIN mill_mentions AS m ON m.review_key = r.review_key
-        WHERE m.{subject} IS NOT NULL
-        GROUP BY r.source, r.{per}, m.{subject}
+        WHERE r.{subject}_version IS NOT NULL
+        GROUP BY r.source, {expression}, m.{subject}
+        UNION ALL
+        SELECT r.source, {expression}, NULL, count(*), 0, 0, 0
+        FROM mill_reviews AS r
+        WHERE r.{subject}_version IS NOT NULL
+        GROUP BY r.source, {expression}
+    """
+    return f"""
+        SELECT source, {per}, {subject}, reviews, negative_reviews, neutral_reviews, positive_reviews,
+               total_reviews, CAST(negative_reviews AS double precision) / total_reviews AS complaint_rate
+        FROM (SELECT counts.*, max(reviews) OVER (PARTITION BY source, {per}) AS total_reviews
+              FROM ({counts}) AS counts) AS totalled
+        WHERE {subject} IS NOT NULL
     """
 
 

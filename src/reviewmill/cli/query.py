@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from rich.table import Table
 
 from reviewmill.cli.options import with_settings
 from reviewmill.cli.terminal import printable, progress, results
+from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
 
 if TYPE_CHECKING:
@@ -39,9 +41,16 @@ def query(
     from reviewmill.worker.store.database import read_only
 
     write = {"table": _write_table, "csv": _write_csv, "json": _write_json}[output]
-    statement = sys.stdin.read() if sql == "-" else sql
+    statement = _as_utf8(sys.stdin.buffer.read() if sql == "-" else os.fsencode(sql))
     with read_only(settings.db) as connection, run_query(connection, statement) as answer:
         write(answer)
+
+
+def _as_utf8(sql: bytes) -> str:
+    try:
+        return sql.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ReviewmillError("The query is not UTF-8 text. Save it as UTF-8, and retry.") from None
 
 
 def _write_json(answer: "Answer") -> None:

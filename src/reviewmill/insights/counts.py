@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from heapq import nsmallest
-from typing import Any, Literal, TypeVarTuple
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -11,7 +11,6 @@ from reviewmill.insights.scope import Scope
 from reviewmill.insights.tables import mentions, reviews
 
 Grouping = Literal["aspect", "topic"]
-Columns = TypeVarTuple("Columns")
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,13 @@ class Question:
         """The version of the analyzers that read a review, or NULL if none has."""
         return reviews.c[f"{self.by}_version"]
 
-    def in_scope(self, query: sa.Select[*Columns]) -> sa.Select[*Columns]:
-        """A query of mentions, joined to their reviews and narrowed to those that are asked about."""
-        joined = query.select_from(mentions.join(reviews, reviews.c.review_key == mentions.c.review_key))
-        return joined.where(mentions.c.polarity == self.polarity, *self.scope.conditions())
+    def review_keys(self) -> sa.Select[int]:
+        """Of the reviews in scope that were read, whether or not anything was found in them."""
+        keys = sa.select(reviews.c.review_key).correlate(None)
+        return keys.where(self.version.is_not(None), *self.scope.conditions())
+
+    def about(self, name: str) -> sa.ColumnElement[bool]:
+        return (mentions.c.polarity == self.polarity) & (self.name == name)
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,26 @@ class Tally:
         return Tally(self.reviews - other.reviews, self.rated - other.rated, self.stars - other.stars)
 
 
+def reviews_read(connection: sa.Connection, question: Question) -> Tally:
+    """The denominator of every share."""
+    return _tally(connection, question, reviews)
+
+
+def reviews_naming(connection: sa.Connection, question: Question, name: str) -> Tally:
+    naming = sa.select(mentions.c.review_key).where(question.about(name)).distinct().subquery()
+    return _tally(connection, question, naming.join(reviews, reviews.c.review_key == naming.c.review_key))
+
+
 def reviews_by_name(connection: sa.Connection, question: Question) -> dict[str, int]:
-    query = sa.select(question.name, sa.func.count(mentions.c.review_key.distinct()))
+    """Reads the index of mentions once, and joins to no review: a join takes several times as long."""
+    found = (mentions.c.polarity == question.polarity, question.name.is_not(None))
     if question.scope.conditions():
-        query = question.in_scope(query)
+        pairs = sa.select(question.name, mentions.c.review_key).where(*found).distinct().subquery()
+        in_scope = pairs.c.review_key.in_(question.review_keys())
+        query = sa.select(pairs.c[question.by], sa.func.count()).where(in_scope)
     else:
-        query = query.where(mentions.c.polarity == question.polarity)
-    return dict(connection.execute(query.where(question.name.is_not(None)).group_by(question.name)).all())
+        query = sa.select(question.name, sa.func.count(mentions.c.review_key.distinct())).where(*found)
+    return dict(connection.execute(query.group_by(question.by)).all())
 
 
 def commonest(counts: Mapping[str, int], limit: int) -> list[str]:
@@ -67,17 +82,8 @@ def commonest(counts: Mapping[str, int], limit: int) -> list[str]:
     return nsmallest(limit, counts, key=lambda name: (-counts[name], name))
 
 
-def reviews_read(connection: sa.Connection, question: Question) -> Tally:
-    """The denominator: reviews that were looked at, whether or not anything was found in them."""
-    return _tally(connection, question.version.is_not(None), *question.scope.conditions())
-
-
-def reviews_naming(connection: sa.Connection, question: Question, name: str) -> Tally:
-    naming = question.in_scope(sa.select(mentions.c.review_key)).where(question.name == name)
-    return _tally(connection, reviews.c.review_key.in_(naming.correlate(None)))
-
-
-def _tally(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Tally:
+def _tally(connection: sa.Connection, question: Question, rows: sa.FromClause) -> Tally:
     stars = reviews.c.given_stars
     query = sa.select(sa.func.count(), sa.func.count(stars), sa.func.coalesce(sa.func.sum(stars), 0))
-    return Tally(*connection.execute(query.where(*conditions)).one())
+    query = query.select_from(rows).where(question.version.is_not(None), *question.scope.conditions())
+    return Tally(*connection.execute(query).one())

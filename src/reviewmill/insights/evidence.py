@@ -58,8 +58,15 @@ class Evidence:
 
 def gather_evidence(connection: sa.Connection, question: Question, name: str) -> Evidence:
     """From the mentions that were loaded last, so that the cost does not grow with the store."""
-    query = question.in_scope(sa.select(mentions, *ORIGIN))
-    query = query.where(question.name == name).order_by(mentions.c.review_key.desc()).limit(SAMPLE)
+    query = (
+        sa.select(mentions, *ORIGIN)
+        .join_from(mentions, reviews, reviews.c.review_key == mentions.c.review_key)
+        .where(question.about(name), *question.scope.conditions())
+        .order_by(mentions.c.review_key.desc())
+        .limit(SAMPLE)
+    )
+    if question.scope.product is not None:  # Or SQLite would pass over every other product's mentions.
+        query = query.where(mentions.c.review_key.in_(question.review_keys()))
     sample = sorted(connection.execute(query), key=lambda mention: (-mention.review_key, mention.start_char))
 
     return Evidence(

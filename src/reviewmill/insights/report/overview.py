@@ -8,9 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from reviewmill.insights.counts import Question, commonest, reviews_by_name
+from reviewmill.insights.counts import Question, commonest
 from reviewmill.insights.scope import Scope
-from reviewmill.insights.tables import load_progress, reviews
+from reviewmill.insights.tables import load_progress, mentions, reviews
 
 PRODUCTS = 10
 LOADS = 7
@@ -46,7 +46,7 @@ class Products:
 
 
 def summarise(connection: sa.Connection, scope: Scope) -> Summary:
-    kind = reviews.c["status", "sentiment", "given_stars", "predicted_stars"]
+    kind = (reviews.c.status, reviews.c.sentiment, reviews.c.given_stars, reviews.c.predicted_stars)
     query = sa.select(*kind, sa.func.count()).where(*scope.conditions()).group_by(*kind)
 
     summary = Summary()
@@ -70,13 +70,21 @@ def compare_products(connection: sa.Connection, question: Question) -> Products:
 
 
 def _product(connection: sa.Connection, question: Question, name: str) -> Product:
-    def leading(question: Question) -> list[tuple[str, int]]:
-        counts = reviews_by_name(connection, question)
+    # Both polarities at once, so that SQLite starts from the product's reviews, not from every mention.
+    scope = replace(question.scope, product=name)
+    query = (
+        sa.select(mentions.c.polarity, question.name, sa.func.count(mentions.c.review_key.distinct()))
+        .join_from(reviews, mentions, mentions.c.review_key == reviews.c.review_key)
+        .where(mentions.c.polarity != "neutral", question.name.is_not(None), *scope.conditions())
+        .group_by(question.name, mentions.c.polarity)
+    )
+    rows = connection.execute(query).all()
+
+    def leading(wanted: str) -> list[tuple[str, int]]:
+        counts = {subject: count for polarity, subject, count in rows if polarity == wanted}
         return [(subject, counts[subject]) for subject in commonest(counts, 2)]
 
-    question = replace(question, scope=replace(question.scope, product=name))
-    praise = replace(question, polarity="positive")
-    return Product(name, summarise(connection, question.scope), leading(question), leading(praise))
+    return Product(name, summarise(connection, scope), leading("negative"), leading("positive"))
 
 
 def recent_loads(connection: sa.Connection, scope: Scope) -> list[dict[str, Any]]:

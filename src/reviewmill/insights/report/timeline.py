@@ -26,10 +26,11 @@ class Timeline:
     """The latest, with none missing between them."""
     first_day: date
     last_day: date
+    mixes_models: bool
 
 
 def sentiment_over_time(connection: sa.Connection, scope: Scope) -> Timeline | None:
-    kind = (day_of(reviews.c.reviewed_at), reviews.c.sentiment)
+    kind = (day_of(reviews.c.reviewed_at), reviews.c.sentiment, reviews.c.model_version)
     known = (reviews.c.reviewed_at.is_not(None), reviews.c.sentiment.is_not(None))
     query = sa.select(*kind, sa.func.count()).where(*known, *scope.conditions()).group_by(*kind)
     rows = connection.execute(query).all()
@@ -45,10 +46,12 @@ def sentiment_over_time(connection: sa.Connection, scope: Scope) -> Timeline | N
         starts.append(_start(starts[-1] - timedelta(days=1), unit))
 
     steps = {start: Step(start, Counter()) for start in reversed(starts)}
-    for day, sentiment, count in rows:
+    versions = set()
+    for day, sentiment, version, count in rows:
         if step := steps.get(_start(day, unit)):
             step.sentiments[sentiment] += count
-    return Timeline(unit, list(steps.values()), first_day, last_day)
+            versions.add(version)
+    return Timeline(unit, list(steps.values()), first_day, last_day, mixes_models=len(versions) > 1)
 
 
 def _start(day: date, unit: str) -> date:
