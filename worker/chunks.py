@@ -17,11 +17,15 @@ Item = Row | Repeat | Reject
 def chunks(dump: Dump, start: int = 0) -> Iterator[tuple[int, list[Item]]]:
     """Each chunk from a position on, with its own position. The next is read while this one is stored."""
     cut = _cut(dump, start)
+
+    def read_one() -> list[Item]:
+        return next(cut, [])
+
     with ThreadPoolExecutor(1) as reader:
         try:
-            upcoming = reader.submit(next, cut, [])
+            upcoming = reader.submit(read_one)
             while chunk := upcoming.result():
-                upcoming = reader.submit(next, cut, [])
+                upcoming = reader.submit(read_one)
                 yield start, chunk
                 start += len(chunk)
         finally:

@@ -36,7 +36,7 @@ def load_dump(
 ) -> Load:
     """Load the dump, or the rest of it, asking for these versions of the analyzers."""
     history = _consult_history(database, dump, settings.source, allow_edits)
-    load = database.write(_begin_or_resume, dump, settings.source, versions)
+    load = database.write(_begin_or_resume, dump, settings.source, versions, allow_edits)
     on_progress(load, database.read(batches.waiting, [load.id]))
 
     first_load_id = min(history.first_load_id or load.id, load.id)
@@ -82,9 +82,13 @@ def _consult_history(database: Database, dump: Dump, source: str, allow_edits: b
     return _History(frozenset(load.id for load in complete), first_load_id, same_file is not None)
 
 
-def _begin_or_resume(connection: sa.Connection, dump: Dump, source: str, versions: Versions) -> Load:
+def _begin_or_resume(
+    connection: sa.Connection, dump: Dump, source: str, versions: Versions, allow_edits: bool
+) -> Load:
     loads.lock_source(connection, source)
-    unfinished = schema.loads.c.loaded_at.is_(None) | loads.HAS_WORK_LEFT
+    unfinished: sa.ColumnElement[bool] = schema.loads.c.loaded_at.is_(None)
+    if not allow_edits:  # With it, rows that were read once may now mean something else.
+        unfinished = unfinished | loads.HAS_WORK_LEFT
     for load in loads.find(connection, _of_file(source, dump.fingerprint), unfinished):
         if load.analyzers == versions:
             make_current(connection, versions)

@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.worker.ledger import Ledger
 from tests.worker.sites import Site
 
 
@@ -23,3 +24,9 @@ def cluster(tmp_path, postgres_url, redis_server):
     with closing(Site(tmp_path, postgres_url)) as site:
         site.environment["REVIEWMILL_BROKER"] = redis_server.url
         yield site
+
+
+@pytest.fixture
+def ledger(tmp_path, db):
+    with closing(Ledger(tmp_path, db)) as ledger:
+        yield ledger

@@ -61,7 +61,7 @@ def needs_scoring(versions: Versions, *, retry_failed: bool) -> sa.ColumnElement
 def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[StoredReview]:
     """Those of these reviews that still exist and have a text, with their stored results."""
     query = (
-        sa.select(reviews.c["review_key", "text_digest", "review_id", "source", "product_id", "reviewed_at"])
+        sa.select(*reviews.c["review_key", "text_digest", "review_id", "source", "product_id", "reviewed_at"])
         .add_columns(texts.c.title, texts.c.text)
         .join_from(reviews, texts, texts.c.review_key == reviews.c.review_key)
         .where(among(connection, reviews.c.review_key, keys), reviews.c.status != "empty")

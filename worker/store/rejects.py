@@ -37,7 +37,7 @@ def remove(connection: sa.Connection, which_loads: sa.ColumnElement[bool]) -> in
 def remove_naming(connection: sa.Connection, source: str, review_ids: Collection[str]) -> int:
     """Remove the rejected rows in which any of the ids stands as a word."""
     is_named = _naming_any(review_ids)
-    query = sa.select(rejects.c["load_id", "position", "raw"]).where(
+    query = sa.select(*rejects.c["load_id", "position", "raw"]).where(
         rejects.c.load_id.in_(sa.select(loads.c.id).where(loads.c.source == source))
     )
     named = [(row.load_id, row.position) for row in connection.execute(query) if is_named(row.raw)]

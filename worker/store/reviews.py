@@ -49,7 +49,7 @@ def key_for(load_id: int, position: int) -> int:
 
 
 def find(connection: sa.Connection, source: str, review_ids: Collection[str]) -> dict[str, Known]:
-    query = sa.select(reviews.c[Known._fields]).where(
+    query = sa.select(*reviews.c[Known._fields]).where(
         among(connection, reviews.c.review_id, review_ids), reviews.c.source == source
     )
     return {row[1]: Known(*row) for row in connection.execute(query).all()}
@@ -97,7 +97,7 @@ def present_revisions(connection: sa.Connection, keys: Collection[int]) -> dict[
 
 def earlier_revisions(connection: sa.Connection, keys: Collection[int]) -> dict[int, Revision]:
     """Each review as it was before its last change, if it has had one."""
-    query = sa.select(revisions.c.review_key, revisions.c[Revision._fields]).order_by(revisions.c.load_id)
+    query = sa.select(revisions.c.review_key, *revisions.c[Revision._fields]).order_by(revisions.c.load_id)
     rows = connection.execute(query.where(among(connection, revisions.c.review_key, keys)))
     return {key: Revision(*rest) for key, *rest in rows}
 

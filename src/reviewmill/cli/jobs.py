@@ -100,6 +100,8 @@ def _load(scoring: Scoring, dump: Dump, settings: Settings, allow_edits: bool) -
     with _bar("Loading") as move:
 
         def on_progress(load: Load, batch_ids: Sequence[int]) -> None:
+            if load.rows_read and load.id not in scoring.load_ids:
+                _warn(f"Going on with load {load.id}, which was begun earlier. The counts are for all of it.")
             scoring.take_on(load.id, batch_ids)
             move(load.rows_read, dump.total)
 

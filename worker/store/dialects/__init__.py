@@ -28,7 +28,7 @@ class _SqliteTime(DATETIME):
 class UtcTime(sa.TypeDecorator[datetime]):
     """Stored with no zone, so that a review's day is the same whatever the zone of the session that asks."""
 
-    impl = sa.DateTime().with_variant(_SqliteTime(), "sqlite")
+    impl = sa.DateTime().with_variant(_SqliteTime, "sqlite")
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
