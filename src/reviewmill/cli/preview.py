@@ -19,11 +19,11 @@ def show_mapping(dump: Dump, console: Console = progress) -> None:
     if dump.date_order:
         roles["date"] += f" ({dump.date_order})"
 
-    console.print(Text(printable(f"{dump.name} ({dump.kind}): {_count(dump.total, 'row')}"), style="bold"))
+    _say(console, f"{dump.name} ({dump.kind}): {_count(dump.total, 'row')}", style="bold")
     if dump.mapping:
-        console.print(printable("  " + ", ".join(f"{role} = {column}" for role, column in roles.items())))
+        _say(console, "  " + ", ".join(f"{role} = {column}" for role, column in roles.items()))
     for note in dump.notes:
-        console.print(Text(printable(f"  {note}"), style="yellow"))
+        _say(console, f"  {note}", style="yellow")
 
 
 def show_unreadable(dump: Dump, console: Console = progress) -> None:
@@ -31,7 +31,7 @@ def show_unreadable(dump: Dump, console: Console = progress) -> None:
     counts = {"rating": dump.unreadable_ratings, "date": dump.unreadable_dates}
     unreadable = " and ".join(_count(n, f"unreadable {what}") for what, n in counts.items() if n)
     if unreadable:
-        console.print(Text(printable(f"{dump.name}: {unreadable}, kept in extra."), style="yellow"))
+        _say(console, f"{dump.name}: {unreadable}, kept in extra.", style="yellow")
 
 
 def show_preview(dump: Dump) -> None:
@@ -50,12 +50,16 @@ def show_preview(dump: Dump) -> None:
     if rows:
         results.print(_table(rows))
     for rejected in rejects:
-        results.print(printable(f"Line {rejected.line}: {rejected.reason}."))
+        _say(results, f"Line {rejected.line}: {rejected.reason}.")
     show_unreadable(dump, results)
     results.print(
         f"{_count(counts[Row], 'review')}, {counts[Repeat]:,} repeated, {counts[Reject]:,} rejected. "
         "Nothing was written."
     )
+
+
+def _say(console: Console, line: str, style: str | None = None) -> None:
+    console.print(printable(line), style=style, soft_wrap=True)
 
 
 def _table(rows: list[Row]) -> Table:

@@ -18,7 +18,7 @@ _ENTITY = re.compile(r"&(?:amp;)?(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z]\w{1,
 
 def clean_text(value: Any) -> str:
     """A review's text or title, with HTML breaks and entities as the characters that they stand for."""
-    text = value if type(value) is str else as_text(value)
+    text = as_text(value)
     if "<" in text:
         text = _BREAK.sub("\n", text)
     if "&" in text:
@@ -35,6 +35,8 @@ def _character(entity: re.Match[str]) -> str:
 
 def as_text(value: Any) -> str:
     """Any cell as text. Spreadsheets and pandas hold the id 100 as 100.0."""
+    if type(value) is str:
+        return value
     if value is None:
         return ""
     if isinstance(value, float):
@@ -61,7 +63,7 @@ def as_json(fields: dict[str, Any]) -> str:
     except orjson.JSONEncodeError:
         text = None
 
-    if text is None or "\\u0000" in text or text.count("[") + text.count("{") > NESTING_LIMIT:
+    if text is None or "\\u0000" in text or text.count("[") > NESTING_LIMIT:
         return orjson.dumps(_storable_value(fields, depth=0), default=as_text).decode()
     return text
 

@@ -22,6 +22,8 @@ _ABOUT_SOMETHING_ELSE = re.compile(
     r"stay\w*|visit\w*|travel\w*|order\w*|purchas\w+|release\w*|birth\w*|join\w*|since|average|avg|total|"
     r"name|title|summary|address|url|link|categor\w+|tags?|price|error|product|item)\b"
 )
+_ASKS_FOR_A_RATING = re.compile(r"\byou rate\b|\bhow many stars\b|\byour .*rating\b", re.IGNORECASE)
+_TOTALS = re.compile(r"(grand )?totals?:?|sum|average", re.IGNORECASE)
 _LISTED = 40
 
 
@@ -36,6 +38,12 @@ class Columns:
     product: str | None = None
     title: str | None = None
     author: str | None = None
+
+    def holds_totals(self, fields: dict[str, Any]) -> bool:
+        """Whether a row is the one that a spreadsheet puts under its table."""
+        if any(map(fields.get, self.text)):
+            return False
+        return bool(_TOTALS.fullmatch(next(filter(None, map(as_text, fields.values())), "").strip()))
 
     def mapping(self) -> dict[str, str]:
         found = {role: " + ".join(self.text) if role == "text" else getattr(self, role) for role in ROLES}
@@ -101,7 +109,7 @@ class _Finder:
         worded = [column for column in named if not self._is_numeric(column)]
         sure = [column for column in worded if not names.is_vague_text(column)]
         if sure:
-            return self._best(sure, "text")
+            return self._unrivalled(sure)
         if halves := self._halves():
             return halves
         if worded:
@@ -114,6 +122,17 @@ class _Finder:
             f"No column of {self._dump} looks like a review's text. Its columns are {_listed(self._all)}. "
             "Name the right one with --text-column."
         )
+
+    def _unrivalled(self, columns: list[str]) -> list[str]:
+        """The best-named text, unless its name is a general one and another such column says more."""
+        (best,) = self._best(columns, "text")
+        general = [c for c in columns if names.is_general_text(c) and c not in self._lists]
+        words = {column: sum(map(_word_count, self._free[column])) for column in general}
+        if best in general:
+            rivals = [c for c in general if words[c] >= words[best] and self._free[c] != self._free[best]]
+            if rivals:
+                raise self._ambiguous([best, *rivals], "text")
+        return [best]
 
     def _halves(self) -> list[str]:
         worded = [column for column in self._free if not self._is_numeric(column)]
@@ -145,6 +164,8 @@ class _Finder:
             readable = [column for column in named if self._mostly_dates(column)]
             named = [column for column in named if names.key_of(column) not in ("data", "time", "at")]
             return self._best(readable or named, role) or self._only(self._written_dates())
+        if role == "title" and "placeId" in self._all:  # Scrapers of Google Maps give the place's title.
+            named = [column for column in named if column != "title"]
         return self._best(named, role)
 
     def _named(self, role: Role) -> list[str]:
@@ -164,9 +185,15 @@ class _Finder:
         return sorted(tied)[:1]
 
     def _spelled_ratings(self) -> list[str]:
-        """Columns that hold nothing but ratings such as `4 out of 5`."""
-        ratings = {column: map(parse_rating, cells) for column, cells in self._free.items() if cells}
-        return [c for c, cells in ratings.items() if all(rating and rating.scale == 5 for rating in cells)]
+        """Columns of nothing but ratings such as `4 out of 5`, or of answers to "How would you rate us?"."""
+        return [
+            column
+            for column, cells in self._free.items()
+            if cells
+            and all(
+                r and (r.scale == 5 or _ASKS_FOR_A_RATING.search(column)) for r in map(parse_rating, cells)
+            )
+        ]
 
     def _written_dates(self) -> list[str]:
         worded = (column for column in self._free if not self._is_numeric(column))
@@ -183,7 +210,9 @@ class _Finder:
 
     def _is_numeric(self, column: str) -> bool:
         cells = self._free[column]
-        return bool(cells) and all(re.fullmatch(r"[\d.,+-]+|True|False", c) or parse_rating(c) for c in cells)
+        return bool(cells) and all(
+            re.fullmatch(r"[+-]?\d+([.,]\d+)?|True|False", c) or parse_rating(c) for c in cells
+        )
 
     def _mostly_dates(self, column: str, longest: int = 80) -> bool:
         cells = self._free[column][:50]

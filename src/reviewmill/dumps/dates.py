@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -50,6 +50,7 @@ _ONE_ORDER = (
     re.compile(r"^(?P<month>\d\d) (?P<day>\d\d?), (?P<year>\d{4})$"),  # Amazon's research dumps.
 )
 _NUMBER = re.compile(r"\d{5,19}(?:[.,]\d+)?|\d\.\d+e\+?\d\d?")
+_DOTNET = re.compile(r"/date\((\d+)(?:[+-]\d{4})?\)/")
 _COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\d{6})?")
 
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -64,17 +65,17 @@ def parse_date(cell: Any, order: DateOrder | None) -> datetime | None:
         moment = _moment(cell, order)
         if moment is None:
             return None
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        moment = moment.astimezone(UTC) if moment.tzinfo else datetime.combine(moment, moment.time(), UTC)
     except (ValueError, OverflowError):
         return None
     return moment if _EARLIEST <= moment < _LATEST else None
 
 
 def _moment(cell: Any, order: DateOrder | None) -> datetime | None:
-    if isinstance(cell, date):
-        cell = cell.isoformat()
-    text = cell if type(cell) is str else as_text(cell)
+    if type(cell) is datetime:
+        return cell
 
+    text = as_text(cell)
     if text[4:5] == "-":
         try:
             return datetime.fromisoformat(text)
@@ -82,6 +83,8 @@ def _moment(cell: Any, order: DateOrder | None) -> datetime | None:
             pass
 
     text = " ".join(text[:200].lower().split())
+    if dotnet := _DOTNET.fullmatch(text):
+        text = dotnet[1]
     if _COMPACT.fullmatch(text):
         return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
     if _NUMBER.fullmatch(text):
@@ -127,7 +130,7 @@ def _offset(clock: re.Match[str]) -> timedelta:
 
 @lru_cache(maxsize=8192)
 def _day(text: str, order: DateOrder | None) -> datetime | None:
-    if numbers := _EITHER_ORDER.search(text):
+    if numbers := _either_order(text):
         first, second = int(numbers[1]), int(numbers[3])
         day_first = order == "day-first" if order else first > 12
         day, month = (first, second) if day_first else (second, first)
@@ -139,6 +142,12 @@ def _day(text: str, order: DateOrder | None) -> datetime | None:
             if number := int(name) if name.isdecimal() else _MONTHS.get("".join(words_of(name))):
                 return datetime(_year(match["year"]), number, int(match["day"]))
     return None
+
+
+def _either_order(text: str) -> re.Match[str] | None:
+    """A date such as 03/04/2026. After a year, the like of it is a time."""
+    numbers = _EITHER_ORDER.search(text)
+    return None if not numbers or re.search(r"(19|20)\d\d", text[: numbers.start()]) else numbers
 
 
 def _year(digits: str) -> int:
@@ -156,7 +165,7 @@ class DateSurvey:
     def add(self, line: int, cell: Any) -> None:
         if type(cell) is not str or cell[4:5] == cell[7:8] == "-":
             return
-        if not (numbers := _EITHER_ORDER.search(cell[:200])):
+        if not (numbers := _either_order(cell[:200])):
             return
 
         first, second = int(numbers[1]), int(numbers[3])

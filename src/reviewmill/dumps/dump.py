@@ -17,7 +17,6 @@ from reviewmill.dumps.survey import Survey, chunks
 from reviewmill.errors import ReviewmillError
 
 _NOTHING_SAID = re.compile(r"no (positive|negative)", re.IGNORECASE)  # Booking's filler for a blank half.
-_TOTALS = re.compile(r"(grand )?totals?:?|sum|average", re.IGNORECASE)
 
 
 class _Unranked(NamedTuple):
@@ -154,13 +153,14 @@ class Dump:
     def _why_not_a_review(self, fields: dict[str, Any]) -> str | None:
         """Tells a rating with no text from the other rows that lack one."""
         columns = self._survey.columns
-        if _TOTALS.fullmatch(next(filter(None, map(as_text, fields.values())), "").strip()):
+        if columns.holds_totals(fields):
             return "the row holds totals, not a review"
         if not fields.keys().isdisjoint(columns.text):
             return None
 
         for key, cell in fields.items():
-            if cell and names.rank_of(key, "text") is not None and not names.is_vague_text(key):
+            named_as_text = names.rank_of(key, "text") is not None and not names.is_vague_text(key)
+            if named_as_text and isinstance(cell, str) and cell.strip():
                 return f"the text is under {key}, while other rows have it under {self.mapping['text']}"
         if columns.id not in fields and columns.rating not in fields:
             return "the row has no text, rating or id"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import IO
+from typing import IO, NamedTuple
 
 from reviewmill.dumps.limits import ROW_LIMIT
 from reviewmill.errors import ReviewmillError
@@ -21,6 +21,12 @@ _BEYOND_ASCII = re.compile(rb"[\x80-\xff].{0,31}", re.DOTALL)
 
 class NoReviewsError(ReviewmillError):
     """A file holds something other than reviews. In a folder or an archive it is passed over."""
+
+
+class _Scan(NamedTuple):
+    digest: str
+    beyond_ascii: bytes
+    """The first stretch that can show an encoding. It may come gigabytes in."""
 
 
 @dataclass
@@ -46,12 +52,9 @@ class DumpFile:
         with self.open_text() as text:
             return text.read(_HEAD_SIZE)
 
-    @cached_property
+    @property
     def digest(self) -> str:
-        content = hashlib.sha256()
-        for block in self._blocks():
-            content.update(block)
-        return content.hexdigest()
+        return self._scan.digest
 
     @cached_property
     def encoding(self) -> str:
@@ -60,10 +63,8 @@ class DumpFile:
 
         import chardet
 
-        # ASCII says nothing about an encoding, and the first accent may come gigabytes in.
-        telling = (_BEYOND_ASCII.search(block) for block in self._blocks() if not block.isascii())
-        sample = next((match[0] for match in telling if match), b"")
-        return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+        found = chardet.detect(self._scan.beyond_ascii, include_encodings=_ENCODINGS, no_match_encoding=None)
+        return found["encoding"] or "utf-8"
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
@@ -87,7 +88,12 @@ class DumpFile:
                 while len(line) > ROW_LIMIT and not line.endswith("\n"):
                     line = read_line()
 
-    def _blocks(self) -> Iterator[bytes]:
+    @cached_property
+    def _scan(self) -> _Scan:
+        content, beyond_ascii = hashlib.sha256(), b""
         with self.open() as stream:
-            while block := stream.read(_HEAD_SIZE):
-                yield block + stream.readline(_HEAD_SIZE)
+            while block := stream.read(_HEAD_SIZE) + stream.readline(_HEAD_SIZE):
+                content.update(block)
+                if not beyond_ascii and not block.isascii() and (match := _BEYOND_ASCII.search(block)):
+                    beyond_ascii = match[0]
+        return _Scan(content.hexdigest(), beyond_ascii)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ _ENOUGH_TO_TRUST = 20
 
 def clean_id(cell: Any) -> str:
     """An id as text of a length that a database can index."""
-    text = storable(cell if type(cell) is str else as_text(cell)).strip()
+    text = storable(as_text(cell)).strip()
     if len(text) <= ID_LIMIT:
         return text
     digest = hashlib.sha256(text.encode()).hexdigest()[:32]
@@ -87,14 +87,8 @@ class Ranks:
         self._database.close()
 
 
-class Sighting(NamedTuple):
-    """A row that carries an id."""
-
-    position: int
-    line: int
-    id: str
-    text_hash: int
-    date: str
+Sighting = tuple[int, int, str, int, str]
+"""A row that carries an id: its position, its line, the id, a hash of its text, and its date as written."""
 
 
 class Superseded(NamedTuple):
@@ -116,7 +110,7 @@ class IdSurvey:
             "CREATE TABLE repeats (position INTEGER PRIMARY KEY, by_line, same_text, placeholder, stands)"
         )
 
-    def add(self, sightings: Sequence[Sighting]) -> None:
+    def add(self, sightings: Iterable[Sighting]) -> None:
         with _scratch_space():
             self._database.executemany("INSERT INTO sightings VALUES (?, ?, ?, ?, ?)", sightings)
 

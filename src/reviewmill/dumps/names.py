@@ -21,9 +21,11 @@ def _one_by_one(names: str) -> tuple[str, ...]:
 _TIERS: dict[Role, tuple[str, ...]] = {
     "text": (
         "text body content contents fulltext textbody bodytext textcontent textoriginal originaltext",
-        "review reviews userreview customerreview fullreview verifiedreviews productreview reviewdetail",
-        "comment comments commenttext commentbody usercomment usercommenttext customercomment "
-        "customercomments feedback feedbacktext customerfeedback userfeedback verbatim testimonial",
+        "review reviews userreview customerreview fullreview verifiedreviews productreview reviewdetail "
+        "reviewfull",
+        "comment comments commentcontent commenttext commentbody usercomment usercommenttext "
+        "customercomment customercomments feedback feedbacktext customerfeedback userfeedback verbatim "
+        "testimonial",
         "bewertungstext rezension kommentar commentaire avis texte comentario comentarios resena texto "
         "recensione commento testo tekst opmerking отзыв текст 评论 评论内容 レビュー 本文 리뷰",
         "message sentence opinion remarks snippet tweet translatedreview texttranslated",
@@ -38,26 +40,28 @@ _TIERS: dict[Role, tuple[str, ...]] = {
     "rating": (
         "stars star starrating starsrating ratingstars numstars numberofstars userrating customerrating "
         "reviewerrating reviewerscore userscore usercommentstarrating rating ratings",
-        "overall overallrating ratingoverall ratingsoverall overallscore ratingscore ratingnumber",
+        "overall overallrating ratingoverall ratingsoverall overallscore ratingscore ratingnumber "
+        "ratingreview",
         "score rate grade sterne bewertung note nota etoiles estrellas puntuacion calificacion valoracion "
         "stelle voto valutazione sterren оценка 评分 評価 평점",
     ),
     "date": _one_by_one(
         "unixreviewtime reviewedat reviewed reviewedon datereviewed dateofreview submitdateandtime "
-        "datetimeutc date datetime createdat created createddate createdon createdtime createtime "
-        "datecreated creationdate timecreated timestampcreated publishedatdate publisheddate datepublished "
-        "datespublisheddate publishdate publishtime publishedat published postedat posted postedon postdate "
-        "posteddate dateposted submittedat submitted submissiondate submissiontime submitdate datesubmitted "
-        "timestamp unixtimestamp isodate time at writtenat writtendate dateandtime datum fecha data дата "
-        "日期 日付 날짜 updated updatedat lastmodified usercommentlastmodified"
+        "commentdate date datetime createdat created createddate createdon createdtime createtime "
+        "datecreated creationdate timecreated timestampcreated publishedatdate publisheddate "
+        "datepublished datespublisheddate publishdate publishtime publishedat published postedat posted "
+        "postedon postdate posteddate dateposted submittedat submitted submissiondate submissiontime "
+        "submitdate datesubmitted timestamp datetimeutc unixtimestamp isodate time at writtenat "
+        "writtendate dateandtime datum fecha data дата 日期 日付 날짜 updated updatedat lastmodified "
+        "usercommentlastmodified"
     ),
     "product": _one_by_one(
-        "productid asin productasin parentasin asins businessid businessunitid appid packagename placeid "
-        "locationid hotelid listingid restaurantid itemid clothingid movieid bookid gameid offeringid "
-        "gmapid googleid sku productsku producthandle product productname producttitle app appname "
-        "business businessname hotel hotelname restaurant restaurantname placename placeinfoid company "
-        "companyname movie movietitle game gamename drugname item itemname handle produkt produit producto "
-        "prodotto artikel"
+        "productid productexternalid commentpostid asin productasin parentasin asins businessid "
+        "businessunitid appid packagename placeid locationid hotelid listingid restaurantid itemid "
+        "clothingid movieid bookid gameid offeringid gmapid googleid sku productsku producthandle product "
+        "productname producttitle app appname business businessname hotel hotelname restaurant "
+        "restaurantname placename placeinfoid company companyname movie movietitle game gamename drugname "
+        "item itemname handle produkt produit producto prodotto artikel"
     ),
     "title": _one_by_one("title headline heading header subject summary titel titre titulo titolo"),
     "author": _one_by_one(
@@ -83,7 +87,20 @@ _RANKS = {
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 _REMARK = re.compile(r"\(.*?\)|\[.*?\]|\bout of \d+|\b[01] ?(-|to) ?\d+")
 _WRAPPERS = frozenset({"attributes", "data", "node", "fields", "source", "feed", "entry", "comments", "item"})
-_LEAVES = frozenset({"label", "value", "$oid", "$date", "$numberLong", "seconds", "ratingValue", "rendered"})
+_LEAVES = frozenset(
+    {
+        "label",
+        "value",
+        "$oid",
+        "$date",
+        "$numberInt",
+        "$numberLong",
+        "$numberDouble",
+        "seconds",
+        "ratingValue",
+        "rendered",
+    }
+)
 
 
 def words_of(name: str) -> list[str]:
@@ -95,14 +112,16 @@ def words_of(name: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def key_of(name: str) -> str:
     """A name without its case, spacing, remarks and JSON wrappers: `im:rating.label` is `rating`."""
-    path = _REMARK.sub("", name[:200]).replace("im:", "").split(".")
+    path = _REMARK.sub("", name[:200]).replace("im:", "").replace("/", ".").split(".")
     while len(path) > 1 and path[-1] in _LEAVES:
         path.pop()
-    while len(path) > 1 and (path[0].lstrip("_") in _WRAPPERS or path[0] == path[1]):
+    while len(path) > 1 and (path[0].lstrip("_") in _WRAPPERS or path[1].startswith(path[0])):
         path.pop(0)
 
     words = words_of(" ".join(path))
-    if len(words) > 1 and words[0] == "reviews":
+    if (
+        len(words) > 1 and words[0] == "reviews" and name != "reviews_id"
+    ):  # That is Outscraper's id of a place.
         words[0] = "review"
     return "".join(words)
 
@@ -118,6 +137,11 @@ def rank_of(name: str, role: Role) -> int | None:
 def half_of(name: str) -> str:
     """A name as `PRAISE` and `BLAME` list it."""
     return key_of(name).replace("review", "")
+
+
+def is_general_text(name: str) -> bool:
+    """Whether the name is a usual one for the text, but also for a headline or a reply."""
+    return key_of(name) in {"text", "body", "content", "review", "comment", "comments", "feedback"}
 
 
 def is_vague_text(name: str) -> bool:

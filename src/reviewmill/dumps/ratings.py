@@ -1,8 +1,10 @@
 """Reading ratings, and never taking another scale for five stars."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -14,10 +16,11 @@ FIVE_STARS = 5.0
 _NUMBER = r"\d{1,3}(?:[.,]\d+)?(?:e[+-]?\d{1,2})?"
 _STARS = r"(?:stars?|sternen?|étoiles?|estrellas?|estrelas?|stelle|sterren|bubbles|points?|[★⭐*]\ufe0f?)"
 _RATING = re.compile(
-    rf"(?:(?:rated|rating|scored?):? )?(?P<value>{_NUMBER})(?P<percent> ?%)?[ -]?(?P<unit>{_STARS})?"
+    rf"(?:(?:rated|rating|scored?):? )?(?P<value>-?{_NUMBER})(?P<percent> ?%)?[ -]?(?P<unit>{_STARS})?"
     rf"(?: ?(?:/|out of|of|von|sur|de|su|van) ?(?P<scale>{_NUMBER}|five) ?{_STARS}?)?(?: rating)?[.,]?"
 )
 _DRAWN = re.compile(r"((?:[★⭐*]\ufe0f? ?){1,10})((?:☆ ?)*)")
+_BUBBLES = re.compile(r"(?:ui_bubble_rating )?bubble_([1-5][05])")  # TripAdvisor's class names.
 _WORD = re.compile(r"^(one|two|three|four|five)\b")
 _WORDS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5"}
 _SCALE_IN_NAME = re.compile(r"(?:out[ _]of|[01] ?(?:-|to)|/)[ _]?(\d+)\b", re.IGNORECASE)
@@ -40,6 +43,9 @@ def _parse(text: str) -> Rating | None:
         filled = len(drawn[1].replace("\ufe0f", "").replace(" ", ""))
         return Rating(filled, filled + drawn[2].count("☆") if drawn[2] else None)
 
+    if bubbles := _BUBBLES.fullmatch(text):
+        return Rating(int(bubbles[1]) / 10, FIVE_STARS)
+
     match = _RATING.fullmatch(_WORD.sub(lambda word: _WORDS[word[0]], text))
     if not match:
         return None
@@ -50,8 +56,8 @@ def _parse(text: str) -> Rating | None:
 
 def stars_of(rating: Rating | None, scale: float | None) -> float | None:
     """A rating as 1 to 5 stars. `scale` is the column's, or None if that is unknown."""
-    best = rating and (rating.scale or scale)
-    if rating is None or not best or rating.value > best:
+    best = scale if rating is None or rating.scale is None else rating.scale
+    if rating is None or not best or not 0 <= rating.value <= best:
         return None
     if best == FIVE_STARS:
         return max(1.0, float(rating.value)) if rating.value >= 0.5 else None  # 0 stands for "not rated".
@@ -64,10 +70,11 @@ class RatingSurvey:
 
     _counts: Counter[int] = field(default_factory=Counter)
 
-    def add(self, cell: Any) -> None:
-        rating = parse_rating(cell)
-        if rating and not rating.scale:
-            self._counts[min(101, -int(-rating.value // 1))] += 1
+    def add(self, cells: Iterable[Any]) -> None:
+        for cell, times in Counter(map(as_text, cells)).items():
+            rating = parse_rating(cell)
+            if rating and not rating.scale:
+                self._counts[0 if rating.value < 1 else min(101, math.ceil(rating.value))] += times
 
     def scale(self, column: str) -> float | None:
         """The column's scale, or None if it is not five stars and nothing says what it is."""

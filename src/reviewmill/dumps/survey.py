@@ -85,20 +85,24 @@ class _Tally:
 
     def add(self, chunk: list[Record | Reject]) -> None:
         columns = self._columns
-        sightings = []
-        for position, item in enumerate(chunk, self.total):
-            if isinstance(item, Reject):
-                continue
-
-            line, fields = item
-            date = fields.get(columns.date) if columns.date else None
-            self.dates.add(line, date)
-            if columns.rating:
-                self.ratings.add(fields.get(columns.rating))
-            if columns.id and (review_id := given_id(fields.get(columns.id))):
-                text = "".join([as_text(fields.get(column)) for column in columns.text])
-                if len(text) <= TEXT_LIMIT:
-                    sightings.append(Sighting(position, line, review_id, hash(text), storable(as_text(date))))
-
-        self.ids.add(sightings)
+        records = {
+            position: item
+            for position, item in enumerate(chunk, self.total)
+            if isinstance(item, Record) and not columns.holds_totals(item.fields)
+        }
         self.total += len(chunk)
+
+        if columns.rating:
+            self.ratings.add(fields.get(columns.rating) for _, fields in records.values())
+        if columns.date:
+            for line, fields in records.values():
+                self.dates.add(line, fields.get(columns.date))
+        if columns.id:
+            self.ids.add(self._sightings(records, columns.id))
+
+    def _sightings(self, records: dict[int, Record], id_column: str) -> Iterator[Sighting]:
+        text_columns, date_column = self._columns.text, self._columns.date or ""
+        for position, (line, fields) in records.items():
+            text = "".join(map(as_text, map(fields.get, text_columns)))
+            if (review_id := given_id(fields.get(id_column))) and len(text) <= TEXT_LIMIT:
+                yield position, line, review_id, hash(text), storable(as_text(fields.get(date_column)))

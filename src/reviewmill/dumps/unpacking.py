@@ -43,9 +43,9 @@ def files_at(path: str | Path, encoding: str | None) -> Iterator[DumpFile]:
     if str(path) == STANDARD_INPUT:
         found = [_file("standard input", _copy_of(sys.stdin.buffer), encoding)]
     elif location.is_dir():
-        found = [_file(str(inner), partial(inner.open, "rb"), encoding) for inner in _walk(location)]
+        found = [_file(str(inner), _opener(inner), encoding) for inner in _walk(location)]
     elif location.is_file():
-        found = [_file(str(path), partial(location.open, "rb"), encoding)]
+        found = [_file(str(path), _opener(location), encoding)]
     elif location.exists():
         with _reading(str(path)), location.open("rb") as pipe:
             found = [_file(str(path), _copy_of(pipe), encoding)]
@@ -65,6 +65,10 @@ def _walk(folder: Path) -> list[Path]:
 def _natural_order(name: str) -> str:
     """Puts day-9 before day-10, so that the later edit is loaded last."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
+
+
+def _opener(path: Path) -> Opener:
+    return lambda: path.open("rb")
 
 
 def _copy_of(pipe: IO[bytes]) -> Opener:

@@ -18,7 +18,7 @@ class DumpFormat:
 
     name: str
     read: Callable[[DumpFile, DumpSettings], Iterable[Record | Reject]]
-    """Called twice for each dump, and must give the same items both times."""
+    """Called more than once for each dump, and must give the same items each time."""
     suffixes: Sequence[str] = ()
     recognises: Callable[[DumpFile], bool] | None = None
     """Whether a file is in this format, by its content. Without it, the suffix decides."""

@@ -27,8 +27,8 @@ class _Layout:
     first_line: int
     widths: frozenset[int]
     """The numbers of cells that a row may have. They differ only by blank cells at the end."""
-    fit: float
-    """The share of the first rows that have such a number."""
+    fit: float | None
+    """The share of the first rows that have such a number, or None if there are no rows."""
     prose: bool
     """Whether a space follows each separator, as it does in sentences."""
 
@@ -56,7 +56,7 @@ def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
         if len(cells) == width or (len(cells) in widths and not "".join(cells[width:]).strip()):
             yield Record(line, dict(zip(columns, cells, strict=False)))
         else:
-            yield Reject(line, f"the row has {len(cells)} cells, but the table has {width} columns", raw)
+            yield Reject(line, f"the table has {width} columns, but the row has {len(cells)}", raw)
 
 
 def _first_lines(file: DumpFile) -> list[str]:
@@ -74,13 +74,14 @@ def _best_layout(sample: list[str], settings: DumpSettings, is_table: bool) -> _
     tables = []
     for separator in _SEPARATORS:
         layout = _layout(sample, separator, settings)
-        named = layout.header.roles > 1 or layout.header.names_text
-        regular = layout.fit > 0.6 and (layout.header.roles > 0 or not layout.prose)
+        named = layout.header.roles > 1 or (layout.header.names_text and (is_table or not layout.prose))
+        fits = is_table and any(layout.header.cells) if layout.fit is None else layout.fit > 0.6
+        regular = fits and (not layout.prose or (is_table and layout.header.roles > 0))
         expected = is_table or separator == "\t" or (layout.fit == 1 and any(layout.header.cells))
         if len(layout.header.cells) > 1 and (named or (regular and expected)):
             tables.append(layout)
     if tables:
-        return max(tables, key=lambda table: (table.header.roles, table.fit, len(table.header.cells)))
+        return max(tables, key=lambda table: (table.header.roles, table.fit or 0, len(table.header.cells)))
 
     layout = _layout(sample, _ONE_COLUMN, settings)
     return layout if is_table or layout.header.names_text else None
@@ -104,9 +105,9 @@ def _layout(sample: list[str], separator: str, settings: DumpSettings) -> _Layou
         if usual > width and not any("".join(cells[width:]).strip() for cells in data if len(cells) == usual):
             widths.add(usual)
 
-    fit = sum(len(cells) in widths for cells in data) / len(data) if data else float(any(header.cells))
-    spaced = sum(raw.count(separator + " ") == raw.count(separator) > 0 for _, _, raw in rows)
-    return _Layout(dialect, header, first_line, frozenset(widths), fit, prose=spaced > len(rows) / 2)
+    fit = sum(len(cells) in widths for cells in data) / len(data) if data else None
+    spaced = [raw.count(separator + " ") == raw.count(separator) for _, _, raw in rows if separator in raw]
+    return _Layout(dialect, header, first_line, frozenset(widths), fit, prose=sum(spaced) > len(spaced) / 2)
 
 
 def _good_rows(rows: Iterator[Cells | Reject]) -> list[Cells]:

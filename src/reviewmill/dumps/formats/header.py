@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
-from reviewmill.dumps.names import roles_among
+from reviewmill.dumps.names import key_of, roles_among
 from reviewmill.settings.dumps import DumpSettings
 
 ROWS_TO_JUDGE_BY = 60
 
+_PREAMBLE = re.compile(r"#|sep=|```")
 _VALUE = re.compile(r"[\d .,:/+TZ-]*\d[\d .,:/+TZ-]*|.{120,}|.* .*[.!]", re.DOTALL)
 
 
@@ -44,13 +45,19 @@ def find_header(rows: Sequence[Sequence[str]], settings: DumpSettings) -> Header
     if not wide:
         return Header([], len(rows), roles=0)
 
+    chosen = key_of(settings.text_column or "")
     named = []
     for index in wide:
-        roles = roles_among(filled[index], settings)
+        cells, roles = filled[index], roles_among(filled[index], settings)
+        header = Header(list(rows[index]), index + 1, len(roles), "text" in roles)
+
         # One usual name may be chance, as in a review that says only "Feedback".
-        set_apart = index == wide[0] or not filled[index - 1]
-        if len(roles) > 1 or (roles and set_apart and ("text" in roles or not _has_values(filled[index]))):
-            named.append(Header(list(rows[index]), index + 1, len(roles), "text" in roles))
+        set_apart = index == wide[0] or not filled[index - 1] or _PREAMBLE.match(filled[index - 1][0])
+        plausible = roles and set_apart and (header.names_text or not _has_values(cells))
+        if len(roles) > 1 or plausible or (chosen and chosen in map(key_of, cells)):
+            named.append(header)
+        if plausible and header.names_text and len(cells) >= max(usual, 3) and not _has_values(cells):
+            break
     if named:
         return max(named, key=lambda header: (header.roles, header.names_text, sum(map(bool, header.cells))))
 

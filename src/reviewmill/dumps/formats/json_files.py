@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from reviewmill.dumps.cleaning import as_text
 from reviewmill.dumps.files import DumpFile
 from reviewmill.dumps.formats.json_stream import DECODER, JsonStream, LostError, Value, explain
-from reviewmill.dumps.formats.nesting import ReviewFinder
+from reviewmill.dumps.formats.nesting import ReviewFinder, is_flat
 from reviewmill.dumps.limits import ROW_LIMIT, ROW_TOO_LONG, TEXT_LIMIT, TOO_DEEP, TooDeepError
 from reviewmill.dumps.rows import Record, Reject
 from reviewmill.errors import ReviewmillError
@@ -20,7 +20,7 @@ _START = re.compile(r"""(?:[\s\ufeff]|//.*\n|```.*\n)*+(?:\{\s*(?:u?["']|\})|\[\
 _PYTHON_START = re.compile(r"\{u?'")
 _MAY_HOLD_OBJECTS = re.compile(r"\s*(\{|\[\s*[{\]]|//|```|$)")
 _WHOLE_LINE = re.compile(r"^\{.*\}[ \t]*\n", re.MULTILINE)
-_OPEN_DOCUMENT = re.compile(r"^\s*\[|^.*[{\[]\s*\n")
+_OPEN_DOCUMENT = re.compile(r"\[(?!.*\]\s*\n)|.*[{\[]\s*\n")
 
 
 def is_json(file: DumpFile) -> bool:
@@ -41,22 +41,29 @@ def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
         raise ReviewmillError(
             f"{file.name} cannot be read past {error}. Correct it, or export it again as JSON lines."
         ) from error
+    except TooDeepError as error:
+        raise ReviewmillError(f"In {file.name}, {TOO_DEEP}. Export the reviews in a flatter form.") from error
 
 
 def _records(values: Iterable[Value | Reject], finder: ReviewFinder) -> Iterator[Record | Reject]:
     for item in values:
         if isinstance(item, Reject):
             yield item
-            continue
+        elif is_flat(item.value) and not item.inherited:
+            yield Record(item.line, item.value)
+        else:
+            yield from _records_inside(item, finder)
 
-        try:
-            for fields in finder.reviews(item.value, item.inherited):
-                if fields is None:
-                    yield Reject(item.line, "a JSON object was expected", as_text(item.value) or "null")
-                else:
-                    yield Record(item.line, fields)
-        except TooDeepError:
-            yield Reject(item.line, TOO_DEEP, "")
+
+def _records_inside(item: Value, finder: ReviewFinder) -> Iterator[Record | Reject]:
+    try:
+        for fields in finder.reviews(item.value, item.inherited):
+            if fields is None:
+                yield Reject(item.line, "a JSON object was expected", as_text(item.value) or "null")
+            else:
+                yield Record(item.line, fields)
+    except TooDeepError:
+        yield Reject(item.line, TOO_DEEP, "")
 
 
 def _line_values(file: DumpFile, finder: ReviewFinder) -> Iterator[Value | Reject]:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from itertools import chain, islice
 from typing import IO, Any, NamedTuple
 
 from reviewmill.dumps.formats.nesting import Fields, ReviewFinder, product_of
@@ -86,39 +87,46 @@ class JsonStream:
 
     def _members(self, inherited: Fields, depth: int) -> Iterator[Value | Reject]:
         """Read an object that is too large or too damaged to decode whole."""
-        line, fields, size, holds = self._line_number(), {}, 0, False
+        fields: Fields = {}
+        line, size, holds = self._line_number(), 0, False
         self._at += 1
         while self._peek() not in ("}", ""):
-            key = self._key()
+            key, start = self._key(), self._line_number()
             opening = self._peek()
             if opening in ("[", "{") and self._finder.may_hold_reviews(key):
                 holds = True
                 yield from self._value(inherited | product_of(fields), depth + 1)
                 continue
 
-            member_line = self._line_number()
             try:
                 value = self._decode(_WHOLE_LIMIT if opening == "[" else ROW_LIMIT)
             except (ValueError, RecursionError) as error:
                 if opening != "[" or not isinstance(error, _TooLongError):
-                    raise LostError(member_line, explain(error)) from error
-                holds = True
-                yield from self._value(inherited | product_of(fields), depth + 1)
+                    raise LostError(start, explain(error)) from error
+                holds |= yield from self._long_list(key, inherited | product_of(fields), depth + 1)
                 continue
 
-            if re.search(r"\d", key) and self._finder.is_review(
-                value[0] if opening == "[" and value else value
-            ):
+            if self._finder.is_or_holds_reviews(key, value):
                 holds = True
-                yield Value(member_line, value, inherited)
+                yield Value(start, value, inherited)
             elif (size := size + len(key) + self._decoded_size) <= ROW_LIMIT:
                 fields[key] = value
             else:
                 raise LostError(line, ROW_TOO_LONG)
 
-        if not holds and self._peek():
+        if self._peek() and (not holds or self._finder.has_text(fields)):
             yield Value(line, fields, inherited)
         yield from self._close()
+
+    def _long_list(self, key: str, inherited: Fields, depth: int) -> Generator[Value | Reject, None, bool]:
+        """The items of a list under an unusual key, if its first show it to hold reviews."""
+        items = self._value(inherited, depth)
+        first = list(islice(items, 5))
+        holds = self._finder.is_or_holds_reviews(
+            key, [item.value for item in first if isinstance(item, Value)]
+        )
+        yield from (item for item in chain(first, items) if holds or isinstance(item, Reject))
+        return holds
 
     def _key(self) -> str:
         try:

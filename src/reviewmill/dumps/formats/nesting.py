@@ -17,9 +17,13 @@ _ANY_LIST = frozenset({"data", "items", "results", "records", "rows", "entry", "
 _ANSWERS = re.compile(r"repl(y|ies)|respon|answer|error|warning", re.IGNORECASE)
 
 
+def is_flat(value: Any) -> bool:
+    return type(value) is dict and _CONTAINERS.isdisjoint(map(type, value.values()))
+
+
 def flatten(fields: Fields, prefix: str = "", depth: int = 0) -> Fields:
     """Nested objects as columns with dotted names."""
-    if _CONTAINERS.isdisjoint(map(type, fields.values())) and not prefix:
+    if not prefix and is_flat(fields):
         return fields
     if depth > NESTING_LIMIT:
         raise TooDeepError
@@ -41,7 +45,7 @@ class ReviewFinder:
     def __init__(self, settings: DumpSettings) -> None:
         self._settings = settings
         self._are_review_columns = lru_cache(maxsize=256)(self._judge_columns)
-        self._has_text = lru_cache(maxsize=256)(self._judge_text)
+        self._name_a_text = lru_cache(maxsize=256)(self._judge_text)
         self.names_reviews = lru_cache(maxsize=256)(self._names_reviews)
 
     def reviews(self, value: Any, inherited: Fields, depth: int = 0) -> Iterator[Fields | None]:
@@ -66,6 +70,19 @@ class ReviewFinder:
     def is_review(self, value: Any) -> bool:
         return type(value) is dict and self._are_review_columns(tuple(flatten(value)))
 
+    def has_text(self, fields: Fields) -> bool:
+        return self._name_a_text(tuple(key for key, value in fields.items() if type(value) is str))
+
+    def is_or_holds_reviews(self, key: str, value: Any) -> bool:
+        """Judges one member of an object, where the others cannot be seen."""
+        if _ANSWERS.search(key) and key != "response":
+            return False
+        if type(value) is list:
+            return not self._settings.records and any(self._has_reviews(item, 0) for item in value[:5])
+        if type(value) is dict and self._held(value, 0) is not None:
+            return True
+        return bool(re.search(r"\d", key)) and self.is_review(value)
+
     def _names_reviews(self, key: str) -> bool:
         if self._settings.records:
             return key == self._settings.records.rpartition(".")[2]
@@ -88,16 +105,18 @@ class ReviewFinder:
             raise TooDeepError
 
         # A review may list others, such as its author's. Only a full list called reviews overrules its text.
-        has_text = self._has_text(tuple(key for key in fields if key not in inner))
-        if has_text and not _is_list_of(inner.get(self._settings.records or "reviews"), dict):
+        if self.has_text(fields) and not _is_list_of(inner.get(self._settings.records or "reviews"), dict):
             return None
 
-        named = [self._items(value, depth) for key, value in inner.items() if self.names_reviews(key)]
+        is_rated = self._are_review_columns(tuple(key for key in fields if key not in inner))
+        keys = [key for key in inner if self.names_reviews(key)]
+        keys = [key for key in keys if inner[key] or not is_rated or key.lower().startswith("review")]
+        named = [self._items(inner[key], depth) for key in keys]
         if lists := [items for items in named if items is not None]:
             return lists
         if (table := self._table(fields)) is not None:
             return table
-        if self._are_review_columns(tuple(key for key in fields if key not in inner)):
+        if is_rated:
             return None
         if self._is_keyed(fields):
             return list(fields.values())
@@ -151,9 +170,13 @@ class ReviewFinder:
 
 def product_of(holder: Fields) -> Fields:
     """The fields by which a page or a product's record says what its reviews are about."""
-    simple = {key: value for key, value in holder.items() if type(value) is not list}
-    products = {key: value for key, value in simple.items() if "product" in names.roles_of(key)}
-    return {key: value for key, value in flatten(products).items() if "product" in names.roles_of(key)}
+    fields = dict(holder)
+    for key, value in holder.items():
+        if type(value) is dict and not _REVIEW_LIST.search(key):
+            fields.update((f"{key}.{name}", part) for name, part in value.items())
+
+    simple = ((key, value) for key, value in fields.items() if type(value) not in _CONTAINERS)
+    return {key: value for key, value in simple if "product" in names.roles_of(key)}
 
 
 def _has_prose(fields: Fields) -> bool:

@@ -33,6 +33,8 @@ class Splitter:
         csv.field_size_limit(max(csv.field_size_limit(), ROW_LIMIT))
         self._lines = enumerate(lines, 1)
         self._put_back: deque[tuple[int, str]] = deque()
+        self._unclosed_to = 0
+        """No quote closes before this line, so it is no use searching again."""
         self._dialect = dialect
         self._widths = widths
         self._csv_dialect = csv.reader(
@@ -60,7 +62,7 @@ class Splitter:
     def _quoted_row(self, number: int, line: str) -> Cells | Reject:
         further: list[tuple[int, str]] = []
         try:
-            cells = next(csv.reader(self._feed(line, further), self._csv_dialect))
+            cells = next(csv.reader(self._feed(number, line, further), self._csv_dialect))
         except csv.Error:
             cells = None
 
@@ -76,30 +78,38 @@ class Splitter:
             return number, plain, line
         return Reject(number, ROW_TOO_LONG if sum(map(len, lines)) > ROW_LIMIT else _STRAY_QUOTE, line)
 
-    def _feed(self, line: str, further: list[tuple[int, str]]) -> Iterator[str]:
+    def _feed(self, number: int, line: str, further: list[tuple[int, str]]) -> Iterator[str]:
         """The lines of one row, for as long as a quote stays open."""
         yield line
+        if number < self._unclosed_to:
+            return
+
         size = len(line)
         while size <= ROW_LIMIT and (numbered := self._next_line()):
             further.append(numbered)
-            size += len(numbered[1])
-            yield numbered[1]
+            number, line = numbered
+            size += len(line)
+            yield line
+        self._unclosed_to = number
 
     def _swallowed_rows(self, cells: list[str], lines: list[str]) -> bool:
         """Whether a stray quote ran on to another, over lines that are rows in their own right."""
         later = [self._plain(line) for line in lines[1:] if line.strip()]
         if len(cells) not in self._widths:
-            return any(len(row) in self._widths for row in later) and min(self._widths) > 2
+            whole = [len(row) in self._widths for row in (self._plain(lines[0]), *later)]
+            return any(whole[1:]) and any(whole[:-1]) and min(self._widths) > 2
 
         rows = [self._plain(lines[0]), *later]
         if any(len(row) < len(cells) for row in rows):
             return False
+        if self._dialect.separator == "\t" and len(cells) > 2:
+            return True
 
         # Only the cells on either side of the open one can be compared, since that one may hold separators.
         open_at = next((place for place, cell in enumerate(cells) if "\n" in cell), 0)
         places = [*range(open_at), *range(open_at + 1 - len(cells), 0)]
-        shapes = [_shape(cells[place]) for place in places]
-        return any(shapes) and all([_shape(row[place]) for place in places] == shapes for row in rows)
+        shapes = ({_shape(row[place]) for row in rows} for place in places)
+        return any(len(shape) == 1 and "" not in shape for shape in shapes)
 
     def _plain(self, line: str) -> list[str]:
         return line.removesuffix("\n").split(self._dialect.separator)

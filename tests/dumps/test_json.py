@@ -1,0 +1,159 @@
+import json
+
+import pandas as pd
+import pytest
+
+from reviewmill.dumps.limits import ROW_LIMIT
+
+RECORDS = [{"review_id": "r1", "text": "Good", "stars": 5}, {"review_id": "r2", "text": "Bad", "stars": 1}]
+A, B = map(json.dumps, RECORDS)
+MANY = [{"review_id": f"r{n}", "text": f"Review {n} " + "of a lid " * 80, "stars": 3} for n in range(2500)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{A}\n{B}",
+        f"{A}{B}",
+        f"{A}{B}\n",
+        f"{A},\n{B},\n",
+        f"[{A}, {B},]",
+        f"[\n{A},\n{B}\n]\n",
+        f"[{A}]\n[{B}]\n",
+        f"[[{A}], [{B}]]",
+        f"\ufeff// Exported today\n[{A}, {B}]",
+        f"```json\n[{A}, {B}]\n```\n",
+        f'{{"message": "All went well", "data": {{"anything": [{A}, {B}]}}}}',
+        f'{{"reviews": [{A}, {B},], "page": 1,}}',
+        f'{{"page": 1, "reviews": [{A}]}}\n{{"page": 2, "reviews": [{B}]}}\n{{"page": 3, "reviews": []}}\n',
+        f'{{"good_reviews": [{A}], "bad_reviews": [{B}]}}',
+        f'{{"B001": [{A}], "B002": [{B}]}}',
+        f'{{"r1": {A}, "r2": {B}}}',
+        *(pd.DataFrame(RECORDS).to_json(orient=orient) for orient in ("columns", "index", "split", "table")),
+        json.dumps(pd.DataFrame(RECORDS).to_dict("list")),
+    ],
+)
+@pytest.mark.parametrize("name", ["reviews.json", "download"])
+def test_the_records_are_found_however_they_are_arranged(read, content, name):
+    outcome = read(content, name)
+
+    assert [(row.review_id, row.text, row.given_stars) for row in outcome.rows] == [
+        ("r1", "Good", 5),
+        ("r2", "Bad", 1),
+    ]
+    assert not outcome.rejects
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize(
+    "document",
+    [
+        MANY,
+        {"asin": "p1", "result": {"page": 1, "reviews": MANY}, "next": None},
+        {"whatever": MANY},
+        {"users": [{"login": "a" * 900}] * 1500, "reviews": MANY},
+        {"reviews": {record["review_id"]: record for record in MANY}},
+        [{"sku": "p1", "reviews": MANY[:2000]}, {"sku": "p2", "reviews": MANY[2000:]}],
+    ],
+    ids=["list", "nested", "any key", "beside another list", "by id", "by product"],
+)
+def test_a_document_too_large_to_decode_whole_gives_the_same_rows(read, document, indent):
+    outcome = read(json.dumps(document, indent=indent), "reviews.json")
+
+    assert outcome.texts == [record["text"].strip() for record in MANY]
+    assert not outcome.rejects
+
+
+def test_bare_texts_are_reviews(read):
+    assert read('["Good", "Bad"]', "reviews.json").texts == ["Good", "Bad"]
+    assert read('{"reviews": ["Good", "Bad"]}', "reviews.json").texts == ["Good", "Bad"]
+
+
+def test_a_review_that_lists_other_things_is_still_one_review(read):
+    others = {"comments": [{"text": "Agreed"}], "similar_reviews": [], "items": [{"sku": 1}]}
+
+    outcome = read(json.dumps([{"text": "Good", **others}, {"stars": 4, **others}]), "reviews.json")
+
+    assert outcome.texts == ["Good", ""]
+    assert json.loads(outcome.rows[0].extra) == others
+
+
+def test_the_key_can_be_named(read):
+    content = json.dumps({"reviews": RECORDS[:1], "flagged": RECORDS[1:]})
+
+    assert read(content, "reviews.json", records="flagged").ids == ["r2"]
+
+
+@pytest.mark.parametrize(
+    "bad", ['{"review_id": "r9", "text": "Cut o', "42", '"words"', "[1, 2]", "oops", "{}"]
+)
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_a_bad_line_is_rejected_alone(read, bad, place):
+    lines = [A, B]
+    lines.insert(place, bad)
+
+    outcome = read("\n".join(lines), "reviews.jsonl")
+
+    assert outcome.ids == ["r1", "r2"]
+    assert [(reject.line, reject.raw) for reject in outcome.rejects] == [(place + 1, bad)]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_damaged_record_in_a_list_is_rejected_alone(read, indent):
+    damaged = {"review_id": "r9", "text": "STRAY"}
+    content = json.dumps({"reviews": [RECORDS[0], damaged, RECORDS[1]]}, indent=indent).replace(
+        "STRAY", 'a 9" lid'
+    )
+
+    outcome = read(content, "reviews.json")
+
+    assert outcome.ids == ["r1", "r2"]
+    assert ["r9" in reject.raw for reject in outcome.rejects] == [True]
+
+
+@pytest.mark.parametrize("kept", [len(A) + 1, len(A) + 3, len(A) + 30])
+def test_a_cut_off_list_is_never_a_short_success(read, kept):
+    outcome = read(f"[{A}, {B}]"[:kept], "reviews.json")
+
+    assert outcome.ids == ["r1"]
+    assert ["cut off" in reject.reason for reject in outcome.rejects] == [True]
+
+
+def test_a_text_under_another_key_is_not_taken_for_a_bare_rating(read):
+    outcome = read(
+        f'{A}\n{{"review_id": "r2", "body": "Bad", "stars": 1}}\n'.replace(A, f"{A}\n" * 500), "a.jsonl"
+    )
+
+    assert "body" in outcome.rejects[0].reason
+
+
+def test_values_that_postgresql_refuses_are_cleaned(read):
+    line = '{"review_id": 123456789012345678901234, "text": "a\\u0000b \\ud83d", '
+    line += '"n": NaN, "k\\u0000": ["\\udc00"]}'
+
+    (row,) = read(line, "reviews.jsonl").rows
+
+    assert (row.review_id, row.text) == ("123456789012345678901234", "ab \ufffd")
+    assert json.loads(row.extra) == {"n": None, "k": ["\ufffd"]}
+
+
+@pytest.mark.parametrize("depth", [150, 100_000])
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")])
+def test_nesting_past_the_limit_is_rejected(read, depth, opening, closing):
+    outcome = read(f'{A}\n{{"text": "Deep", "a": {opening * depth}1{closing * depth}}}\n{B}', "reviews.jsonl")
+
+    assert outcome.ids == ["r1", "r2"]
+    assert "nested deeper" in outcome.rejects[0].reason
+
+
+def test_documents_past_a_limit_are_refused(refusal):
+    assert "nested deeper" in refusal("[" * 100_000, "reviews.json")
+    assert f"{ROW_LIMIT:,}" in refusal(f'[{{"text": "{"a" * (ROW_LIMIT + 200_000)}"}}]', "reviews.json")
+
+
+def test_rows_with_no_column_names_are_refused(refusal):
+    assert "no names" in refusal('[["r1", "Good", 5]]', "reviews.json")
+
+
+def test_a_file_that_is_not_json_at_all_is_refused(refusal):
+    assert "line 1" in refusal("<html>Service unavailable</html>", "reviews.json")

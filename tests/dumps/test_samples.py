@@ -1,0 +1,64 @@
+"""The files in samples/, loaded into SQLite and checked against samples/expected.json."""
+
+import json
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+from reviewmill.dumps import open_dumps
+from reviewmill.errors import ExitStatus, ReviewmillError
+from reviewmill.settings.worker import WorkerSettings
+from reviewmill.worker.loading import load_dump
+from reviewmill.worker.store.database import open_database
+
+SAMPLES = Path(__file__).with_name("samples")
+EXPECTED = json.loads((SAMPLES / "expected.json").read_text(encoding="utf-8"))
+REFUSED = [name for name, case in EXPECTED.items() if case["exit"] == ExitStatus.REFUSED]
+
+
+@pytest.fixture
+def database(tmp_path):
+    with open_database(str(tmp_path / "reviews.db")) as database:
+        yield database
+
+
+def load(database, name, version="1"):
+    (dump,) = open_dumps([SAMPLES / name])
+    return load_dump(database, dump, WorkerSettings(), {"stars": version})
+
+
+def select(database, query):
+    return database.read(lambda connection: connection.execute(sa.text(query)).mappings().all())
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name not in REFUSED])
+def test_a_sample_gives_its_expected_rows_and_loading_it_again_adds_none(database, name):
+    case = EXPECTED[name]
+    count, rejected = len(case["reviews"]), case.get("rejected", 0)
+
+    # Nothing scores the first load, so asking for the same version would only resume it.
+    first, second = load(database, name), load(database, name, version="2")
+
+    stored = select(database, "SELECT *, date(reviewed_at) AS date FROM review_sentiment")
+    assert len(stored) == count
+    for expected in case["reviews"]:
+        stored.remove(next(row for row in stored if expected.items() <= dict(row).items()))
+
+    assert (first.rows_read, first.new, first.rejected) == (count + rejected, count, rejected)
+    assert (second.new, second.changed, second.unchanged) == (0, 0, count)
+    assert len(select(database, "SELECT * FROM rejected_rows")) == rejected
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_an_unclear_sample_is_refused_with_its_remedy(database, name):
+    with pytest.raises(ReviewmillError, match=EXPECTED[name]["message_has"]):
+        load(database, name)
+
+    assert not select(database, "SELECT * FROM review_sentiment")
+
+
+def test_every_hard_text_is_stored(database):
+    lines = (SAMPLES / "hard-texts.jsonl").read_text(encoding="utf-8").splitlines()
+
+    assert load(database, "hard-texts.jsonl").new == len(lines)
