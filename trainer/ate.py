@@ -10,6 +10,7 @@ from reviewmill.contract import SENTIMENTS
 from reviewmill.inference.tags import BEGINS, OUTSIDE, to_tags
 from reviewmill.trainer.heads import UNLABELLED, Head
 from reviewmill.trainer.reading import Reading
+from reviewmill.trainer.recipe import Task
 
 SUSPECTED = 0.15
 """The chance of being a term above which an unmarked word is given the benefit of the doubt."""
@@ -30,7 +31,7 @@ class TermHead(Head):
         logits: Tensor = self.direct(vectors) + self.neighbours(side_by_side)
         return logits / self.temperature
 
-    def loss(self, reading: Reading, heads: Mapping[str, Head]) -> Tensor | None:
+    def loss(self, reading: Reading, heads: Mapping[Task, Head]) -> Tensor | None:
         texts = [text for text in reading.teaching("ate") if text.lesson.example.aspects is not None]
         if not texts:
             return None

@@ -1,15 +1,16 @@
 """A run's data: what is held out, what is drawn for training, and in which order."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from reviewmill.errors import ReviewmillError
+from reviewmill.settings.dumps import DumpSettings
 from reviewmill.trainer.examples import Example
 from reviewmill.trainer.labelled import read_examples
-from reviewmill.trainer.recipe import DataSet, Recipe
+from reviewmill.trainer.recipe import DataSet, Recipe, Task
 from reviewmill.trainer.spacing import respace
 
 
@@ -24,6 +25,18 @@ class Part:
     """How many texts were left out because a test file has them too."""
     model_labelled: bool = False
 
+    @property
+    def name(self) -> str:
+        return "/".join(self.source.path.parts[-2:])
+
+    def epochs(self, recipe: Recipe) -> float:
+        return recipe.epochs if self.source.epochs is None else self.source.epochs
+
+    def teaching(self, tasks: Collection[Task]) -> list[Example]:
+        """The training examples that have labels for any of the tasks."""
+        wanted = [task for task in tasks if task in self.source.tasks]
+        return [example for example in self.train if any(map(example.has_labels_for, wanted))]
+
 
 @dataclass(frozen=True, slots=True)
 class Lesson:
@@ -35,7 +48,9 @@ class Lesson:
     """Added to the star logits in training, so that the file's own shares of ratings are not learnt."""
 
 
-def read_parts(recipe: Recipe, data: Sequence[Path], tests: Sequence[Path] = ()) -> list[Part]:
+def read_parts(
+    recipe: Recipe, data: Sequence[Path], tests: Sequence[Path] = (), reading: DumpSettings | None = None
+) -> list[Part]:
     """Read the files given and, from a folder, the recipe's own sets."""
     sources: list[DataSet] = []
     test_files = list(tests)
@@ -46,13 +61,13 @@ def read_parts(recipe: Recipe, data: Sequence[Path], tests: Sequence[Path] = ())
         else:
             sources.append(DataSet(path=path))
 
-    in_tests = {example.fingerprint for path in test_files for example in read_examples(path)}
-    return [_read_part(source, recipe, in_tests) for source in sources]
+    in_tests = {example.fingerprint for path in test_files for example in read_examples(path, reading)}
+    return [_split(source, read_examples(source.path, reading), recipe, in_tests) for source in sources]
 
 
-def _read_part(source: DataSet, recipe: Recipe, in_tests: set[int]) -> Part:
+def _split(source: DataSet, examples: Sequence[Example], recipe: Recipe, in_tests: set[int]) -> Part:
     train, dev, leaked = [], [], 0
-    for example in read_examples(source.path):
+    for example in examples:
         if source.pretokenised:
             example = respace(example)
 
@@ -67,14 +82,14 @@ def _read_part(source: DataSet, recipe: Recipe, in_tests: set[int]) -> Part:
     return Part(source, train, dev, leaked)
 
 
-def plan_lessons(parts: Sequence[Part], recipe: Recipe) -> list[Lesson]:
+def plan_lessons(parts: Sequence[Part], tasks: Collection[Task], recipe: Recipe) -> list[Lesson]:
     """Every lesson of the run, in order. Each file's passes are spread evenly from start to end."""
     random = np.random.default_rng(recipe.seed)
     lessons: list[Lesson] = []
     times: list[float] = []
     for part in parts:
-        epochs = recipe.epochs if part.source.epochs is None else part.source.epochs
-        drawn = draw(part.train, round(epochs * len(part.train)), recipe.star_balance, random)
+        examples = part.teaching(tasks)
+        drawn = draw(examples, round(part.epochs(recipe) * len(examples)), recipe.star_balance, random)
         lessons += as_lessons(drawn, part.source, recipe)
         times += ((np.arange(len(drawn)) + random.random(len(drawn))) / max(len(drawn), 1)).tolist()
 

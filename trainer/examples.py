@@ -5,6 +5,7 @@ import zlib
 from dataclasses import dataclass
 
 from reviewmill.inference.sentences import Span
+from reviewmill.trainer.recipe import Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,15 @@ class Example:
     text: str
     stars: int | None = None
     aspects: tuple[Aspect, ...] | None = None
+
+    def has_labels_for(self, task: Task) -> bool:
+        aspects = self.aspects or ()
+        return {
+            "stars": self.stars is not None,
+            "ate": self.aspects is not None,
+            "polarity": any(aspect.polarity for aspect in aspects),
+            "opinions": any(aspect.opinions is not None for aspect in aspects),
+        }[task]
 
     @property
     def fingerprint(self) -> int:

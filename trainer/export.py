@@ -2,6 +2,7 @@
 
 import inspect
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
@@ -21,9 +22,10 @@ from reviewmill.trainer.heads import Head
 from reviewmill.trainer.joint import JointModel
 
 
-def write_checkpoint(model: JointModel, out: Path) -> None:
+def write_checkpoint(model: JointModel, sample: Sequence[str], out: Path) -> None:
+    """`sample` holds some typical texts, by which the int8 encoder is tuned."""
     model.cpu().eval()
-    encoder = _write_encoder(model, out / "encoder")
+    encoder = _write_encoder(model, sample, out / "encoder")
     for task, head in model.heads.items():
         folder = out / task
         folder.mkdir(exist_ok=True)
@@ -31,7 +33,7 @@ def write_checkpoint(model: JointModel, out: Path) -> None:
         HeadManifest(encoder=encoder.digest, languages=model.recipe.languages).seal(folder)
 
 
-def _write_encoder(model: JointModel, folder: Path) -> EncoderManifest:
+def _write_encoder(model: JointModel, sample: Sequence[str], folder: Path) -> EncoderManifest:
     backbone = model.backbone
     if backbone.checkpoint and model.recipe.frozen_layers == "all":
         # An untouched encoder keeps its digest, so the new heads share its pass with the old ones.
@@ -40,7 +42,8 @@ def _write_encoder(model: JointModel, folder: Path) -> EncoderManifest:
         return EncoderManifest.read(backbone.checkpoint / "encoder")
 
     folder.mkdir(exist_ok=True)
-    write_graph(model.transformer, folder / GRAPH)
+    windows = [window for text in sample for window in backbone.cutter.inputs(backbone.cutter.cut(text))[:2]]
+    write_graph(model.transformer, windows, folder / GRAPH)
     backbone.cutter.tokenizer.save(str(folder / TOKENIZER), pretty=False)
     architecture = model.transformer.config.to_diff_dict()
     manifest = EncoderManifest(

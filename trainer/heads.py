@@ -1,6 +1,7 @@
 """What the four heads have in common."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -8,13 +9,16 @@ from torch import Tensor, nn
 
 from reviewmill.inference.tags import REACH
 from reviewmill.trainer.reading import Reading
+from reviewmill.trainer.recipe import Task
 
 UNLABELLED = -1
 
 
-class Head(nn.Module):
+class Head(nn.Module, ABC):
     """Turns token vectors into logits. Scoring runs an ONNX export of `forward`."""
 
+    logits: Callable[..., Tensor]
+    """Takes `vectors` and, in a head for terms, their `places`."""
     temperature: Tensor
 
     def __init__(self, width: int) -> None:
@@ -22,12 +26,9 @@ class Head(nn.Module):
         self.width = width
         self.register_buffer("temperature", torch.ones(()))
 
-    def logits(self, *inputs: Tensor) -> Tensor:
-        raise NotImplementedError
-
-    def loss(self, reading: Reading, heads: Mapping[str, "Head"]) -> Tensor | None:
+    @abstractmethod
+    def loss(self, reading: Reading, heads: Mapping[Task, "Head"]) -> Tensor | None:
         """The mean loss, or None if the step has no labels for this head."""
-        raise NotImplementedError
 
     def forward(self, *inputs: Tensor) -> Tensor:
         return self.logits(*inputs).softmax(-1)

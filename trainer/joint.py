@@ -35,10 +35,10 @@ class JointModel(nn.Module):
         self.recipe = recipe
         self.backbone = backbone
         self.transformer = backbone.transformer
-        self.heads: dict[str, Head] = {
+        self.heads: dict[Task, Head] = {
             task: HEADS[task](self.transformer.config.hidden_size) for task in tasks
         }
-        self.head_modules = nn.ModuleDict(self.heads)
+        self.head_modules = nn.ModuleDict({str(task): head for task, head in self.heads.items()})
 
         for task, head in self.heads.items():
             if task in backbone.head_weights:
@@ -59,7 +59,7 @@ class JointModel(nn.Module):
         ]
         return Reading(texts, vectors.float())
 
-    def losses(self, reading: Reading) -> dict[str, Tensor]:
+    def losses(self, reading: Reading) -> dict[Task, Tensor]:
         """The loss of each task that the step has labels for."""
         losses = {task: head.loss(reading, self.heads) for task, head in self.heads.items()}
         return {task: loss for task, loss in losses.items() if loss is not None}

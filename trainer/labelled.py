@@ -1,50 +1,123 @@
 """Reading labelled data: SemEval and MAMS XML, span JSON lines, and any dump with ratings."""
 
-import gzip
 import json
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from xml.etree import ElementTree
 
 from reviewmill.contract import SENTIMENTS
+from reviewmill.dumps import DumpFile, Reject, Row, open_dumps
+from reviewmill.dumps.unpacking import files_at
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.sentences import Span
+from reviewmill.settings.dumps import DumpSettings
 from reviewmill.trainer.examples import Aspect, Example
 
-
-def read_examples(path: Path) -> list[Example]:
-    if path.suffix == ".xml":
-        return list(_read_xml(path))
-    with gzip.open(path, "rt") as lines:
-        return [_from_record(json.loads(line)) for line in lines]
+log = logging.getLogger(__name__)
 
 
-def _read_xml(path: Path) -> Iterator[Example]:
-    for sentence in ElementTree.parse(path).iter("sentence"):
-        text = sentence.findtext("text", "")
-        aspects = [
-            Aspect((int(t.attrib["from"]), int(t.attrib["to"])), _polarity(t.attrib["polarity"]))
-            for t in sentence.iter("aspectTerm")
-        ]
-        yield Example(text, aspects=tuple(aspects))
+def read_examples(path: Path, settings: DumpSettings | None = None) -> list[Example]:
+    files = list(files_at(path, settings.encoding if settings else None))
+    readers = [
+        _read_xml if file.suffix == ".xml" else _read_spans if _has_spans(file) else None for file in files
+    ]
+    if not any(readers):
+        return list(_read_dumps(path, settings))
+    if not all(readers):
+        raise ReviewmillError(f"{path} holds files of different kinds. Give each with its own --data.")
+    return [example for read, file in zip(readers, files, strict=True) if read for example in read(file)]
 
 
-def _from_record(record):
-    if "aspects" not in record:
-        return Example(record["text"], stars=record["stars"])
-    return Example(
-        record["text"],
-        aspects=tuple(
-            Aspect(
-                (a["start"], a["end"]),
-                _polarity(a["polarity"]),
-                tuple(map(tuple, a["opinions"])) if "opinions" in a else None,
-            )
-            for a in record["aspects"]
-        ),
-    )
+def write_spans(examples: Iterable[Example], path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for example in examples:
+            aspects = [
+                {"start": aspect.span[0], "end": aspect.span[1], "polarity": aspect.polarity}
+                | {"opinions": aspect.opinions}
+                for aspect in example.aspects or ()
+            ]
+            print(json.dumps({"aspects": aspects, "text": example.text, "stars": example.stars}), file=file)
 
 
-def _polarity(label: str) -> tuple[float, ...] | None:
-    return None if label == "conflict" else tuple(float(label == s) for s in SENTIMENTS)
+def _read_dumps(path: Path, settings: DumpSettings | None) -> Iterator[Example]:
+    # Dates play no part in training, so their order must not be a reason to refuse a file.
+    for dump in open_dumps([path], settings, remembered_order="day-first"):
+        for row in dump:
+            if isinstance(row, Reject):
+                log.warning(f"Left out line {row.line} of {dump.name}: {row.reason}")
+            elif isinstance(row, Row) and row.text:
+                yield Example(row.text, stars=None if row.given_stars is None else int(row.given_stars + 0.5))
+
+
+def _read_xml(file: DumpFile) -> Iterator[Example]:
+    try:
+        with file.open() as stream:
+            sentences = list(ElementTree.parse(stream).iter("sentence"))
+    except ElementTree.ParseError as error:
+        raise ReviewmillError(f"{file.name} is not well-formed XML: {error}. Correct it.") from error
+
+    for number, sentence in enumerate(sentences, start=1):
+        terms = [term.attrib for term in sentence.iter("aspectTerm")]
+        aspects = [{**term, "start": term.get("from"), "end": term.get("to")} for term in terms]
+        yield _example(
+            {"text": sentence.findtext("text"), "aspects": aspects}, f"{file.name}, sentence {number}"
+        )
+
+
+def _has_spans(file: DumpFile) -> bool:
+    first_line = file.head.strip().partition(b"\n")[0]
+    return file.suffix in (".jsonl", ".json", ".ndjson") and b'"aspects"' in first_line
+
+
+def _read_spans(file: DumpFile) -> Iterator[Example]:
+    for number, line in enumerate(file.lines(), start=1):
+        if line.strip():
+            place = f"{file.name}, line {number}"
+            try:
+                record = json.loads(line)
+            except ValueError as error:
+                raise ReviewmillError(f"{place} is not JSON: {error}. Correct or remove it.") from error
+            yield _example(record, place)
+
+
+def _example(record: Any, place: str) -> Example:
+    try:
+        text, stars = record["text"], record.get("stars")
+        if not isinstance(text, str):
+            raise ValueError("it has no text")
+        if stars not in (None, 1, 2, 3, 4, 5):
+            raise ValueError(f"{stars!r} is not 1 to 5 stars")
+        return Example(text, stars and int(stars), tuple(_aspect(text, each) for each in record["aspects"]))
+    except (KeyError, TypeError, ValueError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise ReviewmillError(f"{place} cannot be used: {cause}. Correct or remove it.") from error
+
+
+def _aspect(text: str, record: Any) -> Aspect:
+    span = _span(text, record["start"], record["end"])
+    marked = text[slice(*span)]
+    if record.get("term", marked).split() != marked.split():
+        raise ValueError(f"the span {span} holds {marked!r}, and not the term {record['term']!r}")
+
+    opinions = record.get("opinions")
+    spans = None if opinions is None else tuple(_span(text, *opinion) for opinion in opinions)
+    return Aspect(span, _polarity(record["polarity"]), spans)
+
+
+def _span(text: str, start: str | int, end: str | int) -> Span:
+    span = int(start), int(end)
+    if not (0 <= span[0] < span[1] <= len(text) and text[slice(*span)].strip()):
+        raise ValueError(f"the span {span} marks no words of the text")
+    return span
+
+
+def _polarity(label: Any) -> tuple[float, ...] | None:
+    if label in (None, "conflict"):
+        return None
+    if label in SENTIMENTS:
+        return tuple(float(label == sentiment) for sentiment in SENTIMENTS)
+    if isinstance(label, list) and len(label) == len(SENTIMENTS):
+        return tuple(map(float, label))
+    raise ValueError(f"the polarity {label!r} is not one of {', '.join(SENTIMENTS)} or conflict")

@@ -14,7 +14,7 @@ from reviewmill.errors import ReviewmillError
 from reviewmill.inference.windows import Tokens, WindowCutter
 from reviewmill.trainer.corpus import Lesson
 from reviewmill.trainer.joint import JointModel, Step
-from reviewmill.trainer.recipe import Recipe
+from reviewmill.trainer.recipe import Recipe, Task
 
 log = logging.getLogger(__name__)
 
@@ -93,10 +93,10 @@ def steps(lessons: Sequence[Lesson], cutter: WindowCutter, budget: int) -> Itera
         yield step
 
 
-def _learn(model: JointModel, optimizer: torch.optim.Optimizer, step: Step) -> dict[str, float]:
+def _learn(model: JointModel, optimizer: torch.optim.Optimizer, step: Step) -> dict[Task, float]:
     losses = model.losses(model.read(step))
     if losses:
-        weights = {str(task): weight for task, weight in model.recipe.loss_weights.items()}
+        weights = model.recipe.loss_weights
         torch.stack([loss * weights.get(task, 1) for task, loss in losses.items()]).sum().backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1, foreach=True)
         optimizer.step()

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from reviewmill.inference.tags import REACH, to_tags
 from reviewmill.trainer.heads import UNLABELLED, Head, Surroundings
 from reviewmill.trainer.reading import Reading
+from reviewmill.trainer.recipe import Task
 
 NARROW = 64
 
@@ -30,7 +31,7 @@ class OpinionHead(Head):
         logits: Tensor = self.tag(pairs.relu())
         return logits / self.temperature
 
-    def loss(self, reading: Reading, heads: Mapping[str, Head]) -> Tensor | None:
+    def loss(self, reading: Reading, heads: Mapping[Task, Head]) -> Tensor | None:
         places, tags = [], []
         for text, aspect, term in reading.terms("opinions"):
             if aspect.opinions is not None:

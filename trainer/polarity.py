@@ -9,6 +9,7 @@ from reviewmill.contract import SENTIMENTS
 from reviewmill.inference.tags import REACH
 from reviewmill.trainer.heads import Head, Surroundings
 from reviewmill.trainer.reading import Reading
+from reviewmill.trainer.recipe import Task
 
 NARROW = 48
 
@@ -35,7 +36,7 @@ class PolarityHead(Head):
         logits: Tensor = self.judge(torch.cat([terms, (attention[:, None] @ context)[:, 0]], dim=-1))
         return logits / self.temperature
 
-    def loss(self, reading: Reading, heads: Mapping[str, Head]) -> Tensor | None:
+    def loss(self, reading: Reading, heads: Mapping[Task, Head]) -> Tensor | None:
         places, polarities = [], []
         for text, aspect, term in reading.terms("polarity"):
             if aspect.polarity:

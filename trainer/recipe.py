@@ -40,7 +40,7 @@ class Recipe(BaseModel):
     """A Hugging Face encoder, a checkpoint folder, or `bundled`."""
     window: int = Field(default=128, ge=16)
     frozen_layers: int | Literal["all"] = 0
-    """How many of the encoder's lowest layers stay as they are. Any number above 0 includes the embeddings."""
+    """How many of the encoder's lowest layers stay as they are. Above 0, so do the embeddings."""
     languages: tuple[str, ...] = ("en",)
 
     epochs: float = Field(default=3, gt=0)

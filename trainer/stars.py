@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from reviewmill.trainer.heads import Head
 from reviewmill.trainer.reading import Reading
+from reviewmill.trainer.recipe import Task
 
 POOLS = 2
 
@@ -26,7 +27,7 @@ class StarsHead(Head):
         logits: Tensor = self.judge(self.pool(vectors))
         return logits / self.temperature
 
-    def loss(self, reading: Reading, heads: Mapping[str, Head]) -> Tensor | None:
+    def loss(self, reading: Reading, heads: Mapping[Task, Head]) -> Tensor | None:
         rated = [text for text in reading.teaching("stars") if text.lesson.example.stars]
         if not rated:
             return None
@@ -36,6 +37,6 @@ class StarsHead(Head):
         logits = logits + reading.tensor([text.lesson.star_shift for text in rated])
         stars = reading.tensor([text.lesson.example.stars for text in rated]) - 1
 
-        # The ranked probability score makes a far miss cost more than a near one, and keeps the chances honest.
+        # The ranked probability score makes a far miss cost more than a near one, with no bias.
         gaps = (logits.softmax(-1) - nn.functional.one_hot(stars, 5)).cumsum(-1)
         return nn.functional.cross_entropy(logits, stars) + gaps.square().sum(-1).mean()

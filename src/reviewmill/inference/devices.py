@@ -25,6 +25,6 @@ def gpu_count(device: Device) -> int:
     count = torch.cuda.device_count()
     if device == "cuda" and not count:
         raise ReviewmillError(
-            "torch finds no CUDA GPU here. Install NVIDIA's driver and a CUDA build of torch, or use --device cpu."
+            "torch finds no GPU. Install NVIDIA's driver and a CUDA build of torch, or use --device cpu."
         )
     return count

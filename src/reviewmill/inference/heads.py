@@ -8,10 +8,10 @@ import numpy as np
 
 from reviewmill.inference.checkpoints import GRAPH, HeadCheckpoint
 from reviewmill.inference.encoder import EncodedText, load_encoder
-from reviewmill.inference.sentences import Span
+from reviewmill.inference.sentences import Span, trimmed
 from reviewmill.inference.sessions import open_session
 from reviewmill.inference.tags import OUTSIDE, REACH, to_ranges
-from reviewmill.inference.windows import Floats, Tokens
+from reviewmill.inference.windows import Floats
 from reviewmill.settings.models import ModelSettings
 
 
@@ -50,7 +50,7 @@ class LoadedHead:
                 yield JudgedTerm(span, tokens, verdict)
 
     def tag_text(self, text: EncodedText) -> list[Phrase]:
-        return _phrases(self.judge_text(text), text.tokens, first=0)
+        return _phrases(self.judge_text(text), text, first=0)
 
     def tag_around_terms(
         self, text: EncodedText, spans: Sequence[Span]
@@ -60,13 +60,14 @@ class LoadedHead:
             start, end = text.tokens.window_of(term.tokens[0])
             reach = term.tokens[0] - REACH
             first = max(start, reach)
-            yield term.span, _phrases(term.chances[first - reach : end - reach], text.tokens, first)
+            yield term.span, _phrases(term.chances[first - reach : end - reach], text, first)
 
 
-def _phrases(chances: Floats, tokens: Tokens, first: int) -> list[Phrase]:
-    """A phrase is as sure as its least sure token."""
+def _phrases(chances: Floats, text: EncodedText, first: int) -> list[Phrase]:
+    """A phrase is as sure as its least sure token. A token of spaces, as RoBERTa makes, is no phrase."""
     outside = chances[:, OUTSIDE].tolist()
     return [
-        Phrase(tokens.in_text((start, end)), 1 - max(outside[start - first : end - first]))
-        for start, end in to_ranges(chances, tokens, first)
+        Phrase(span, 1 - max(outside[start - first : end - first]))
+        for start, end in to_ranges(chances, text.tokens, first)
+        if (span := trimmed(text.text, text.tokens.in_text((start, end))))
     ]

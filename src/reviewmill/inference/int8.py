@@ -4,6 +4,10 @@ The graph is written out here rather than traced, which lets it use onnxruntime'
 the weights under the names that transformers knows. One copy of them then serves both engines.
 """
 
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,31 +18,33 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from transformers import AutoConfig, AutoModel, PreTrainedModel
 
-from reviewmill.inference.packing import first_position
+from reviewmill.inference.packing import first_position, read_windows
+from reviewmill.inference.windows import Floats, Integers
 
 FAMILIES = ("bert", "roberta", "xlm-roberta")
 
 # x86 processors without VNNI add products in pairs in 16 bits, which overflows on weights beyond this.
 _LARGEST_WEIGHT = 64
 _LARGEST_EMBEDDING = 127
+_DAMPING_STRENGTH = 0.6
 _SCALE = ".scale"
+_DAMPING = ".damping"
+_PROJECTIONS = ("query", "key", "value")
 _FUSED = "com.microsoft"
 
 
-def write_graph(transformer: PreTrainedModel, path: Path) -> None:
-    """Write a graph from one window's `ids` to its `vectors`."""
+def write_graph(transformer: PreTrainedModel, sample: Sequence[Integers], path: Path) -> None:
+    """Write a graph from one window's `ids` to its `vectors`. `sample` holds some typical windows."""
     config = transformer.config
-    graph = _Graph(transformer)
+    graph = _Graph(transformer, _input_peaks(transformer, sample))
 
     hidden = graph.embeddings()
     for index in range(config.num_hidden_layers):
         layer = f"encoder.layer.{index}"
-        projections = [
-            graph.linear(f"{layer}.attention.self.{part}", hidden) for part in ("query", "key", "value")
-        ]
+        projections = graph.linears(hidden, *(f"{layer}.attention.self.{part}" for part in _PROJECTIONS))
         attended = graph.node("MultiHeadAttention", projections, _FUSED, num_heads=config.num_attention_heads)
         hidden = graph.add_and_normalise(f"{layer}.attention.output", attended, hidden)
-        widened = graph.node("Gelu", [graph.linear(f"{layer}.intermediate.dense", hidden)], _FUSED)
+        widened = graph.node("Gelu", graph.linears(hidden, f"{layer}.intermediate.dense"), _FUSED)
         hidden = graph.add_and_normalise(f"{layer}.output", widened, hidden)
 
     graph.nodes.append(helper.make_node("Identity", [hidden], ["vectors"]))
@@ -62,14 +68,17 @@ def read_graph(path: Path, architecture: dict[str, Any], **options: Any) -> PreT
         if name + _SCALE not in stored:
             return torch.tensor(stored[name])
         weights = stored[name] * stored[name + _SCALE]
-        return torch.tensor(weights if name.startswith("embeddings.") else weights.T)
+        if name.startswith("embeddings."):
+            return torch.tensor(weights)
+        return torch.tensor(weights.T * stored.get(re.sub("key|value", "query", name) + _DAMPING, 1))
 
     transformer.load_state_dict({name: restored(name) for name in transformer.state_dict()})
     return transformer
 
 
 class _Graph:
-    def __init__(self, transformer: PreTrainedModel) -> None:
+    def __init__(self, transformer: PreTrainedModel, peaks: dict[str, Floats]) -> None:
+        self.peaks = peaks
         self.config = transformer.config
         self.weights = {name: value.float().cpu().numpy() for name, value in transformer.state_dict().items()}
         self.nodes: list[onnx.NodeProto] = []
@@ -92,13 +101,24 @@ class _Graph:
 
         return self.normalise("embeddings", words_read, self.node("Add", [positions, segment]))
 
-    def linear(self, name: str, inputs: str) -> str:
-        weights, scales = _quantise(self.weights[f"{name}.weight"].T, _LARGEST_WEIGHT, 0)
+    def linears(self, inputs: str, *names: str) -> list[str]:
+        """The outputs of layers that read the same input.
+
+        One int8 scale covers a whole input, and a few channels run far larger than the rest. Damping those,
+        and raising their weights to match, leaves more steps for the others (Xiao et al. 2023, SmoothQuant).
+        """
+        peaks = self.peaks[names[0]]
+        damping = (np.median(peaks) / peaks).clip(max=1) ** _DAMPING_STRENGTH
+        damped = self.node("Mul", [inputs, self.store(f"{names[0]}.weight{_DAMPING}", damping)])
+        return [self._linear(damped, name, damping) for name in names]
+
+    def _linear(self, inputs: str, name: str, damping: Floats) -> str:
+        weights, scales = _quantise((self.weights[f"{name}.weight"] / damping).T, _LARGEST_WEIGHT, 0)
         stored = [self.store(f"{name}.weight", weights), self.store(f"{name}.weight{_SCALE}", scales[0])]
         return self.node("DynamicQuantizeMatMul", [inputs, *stored, "", self.keep(f"{name}.bias")], _FUSED)
 
     def add_and_normalise(self, block: str, inputs: str, residual: str) -> str:
-        return self.normalise(block, self.linear(f"{block}.dense", inputs), residual)
+        return self.normalise(block, self.linears(inputs, f"{block}.dense")[0], residual)
 
     def normalise(self, block: str, left: str, right: str) -> str:
         inputs = [
@@ -118,6 +138,22 @@ class _Graph:
     def store(self, name: str, values: NDArray[Any]) -> str:
         self.stored.append(numpy_helper.from_array(values, name))
         return name
+
+
+def _input_peaks(transformer: PreTrainedModel, sample: Sequence[Integers]) -> dict[str, Floats]:
+    """For each linear layer, the largest value that each of its input channels takes on the sample."""
+    peaks: dict[str, Floats] = {}
+
+    def note(name: str, layer: torch.nn.Module, inputs: tuple[torch.Tensor]) -> None:
+        peaks[name] = np.maximum(peaks.get(name, 1e-6), inputs[0].abs().amax((0, 1)).numpy())
+
+    with ExitStack() as hooks, torch.inference_mode():
+        for name, layer in transformer.named_modules():
+            if isinstance(layer, torch.nn.Linear):
+                hooks.enter_context(layer.register_forward_pre_hook(partial(note, name)))
+        for window in sample:
+            read_windows(transformer, [window])
+    return peaks
 
 
 def _quantise(weights: NDArray[Any], largest: int, axis: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

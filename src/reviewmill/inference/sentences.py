@@ -12,8 +12,8 @@ from typing import Any
 Span = tuple[int, int]
 
 _ABBREVIATIONS = (
-    "a.m approx apt ave blvd co dept dr e.g esp etc ft hr hrs i.e inc incl jr lb lbs ltd min mins mr mrs ms mt "
-    "oz p.m p.s prof rd sq sr st u.k u.s vs yr yrs"
+    "a.m approx apt ave blvd co dept dr e.g esp etc ft hr hrs i.e inc incl jr lb lbs ltd min mins mr mrs "
+    "ms mt oz p.m p.s prof rd sq sr st u.k u.s vs yr yrs"
 )
 
 # Punkt breaks only at a stop with a space after it. Reviews also break at a new line, and in "filthy.The".
@@ -30,12 +30,14 @@ def sentence_spans(text: str) -> list[Span]:
     for piece in _PIECE.finditer(text):
         breaks.update(piece.start() + end for _, end in punkt.span_tokenize(piece[0]))
 
-    spans = []
-    for start, end in pairwise(sorted(breaks)):
-        sentence = text[start:end].lstrip()
-        if sentence:
-            spans.append((end - len(sentence), end - len(sentence) + len(sentence.rstrip())))
-    return spans
+    return [span for between in pairwise(sorted(breaks)) if (span := trimmed(text, between))]
+
+
+def trimmed(text: str, span: Span) -> Span | None:
+    """The span without the space at its ends, or None if it holds nothing else."""
+    words = text[slice(*span)].lstrip()
+    start = span[1] - len(words)
+    return (start, start + len(words.rstrip())) if words else None
 
 
 @cache
