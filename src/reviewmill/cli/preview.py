@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from reviewmill.cli.session import counted
 from reviewmill.cli.terminal import printable, progress, results
 from reviewmill.dumps import Dump, Reject, Repeat, Row
 
@@ -19,7 +20,7 @@ def show_mapping(dump: Dump, console: Console = progress) -> None:
     if dump.date_order:
         roles["date"] += f" ({dump.date_order})"
 
-    _say(console, f"{dump.name} ({dump.kind}): {_count(dump.total, 'row')}", style="bold")
+    _say(console, f"{dump.name} ({dump.kind}): {counted(dump.total, 'row')}", style="bold")
     if dump.mapping:
         _say(console, "  " + ", ".join(f"{role} = {column}" for role, column in roles.items()))
     for note in dump.notes:
@@ -29,7 +30,7 @@ def show_mapping(dump: Dump, console: Console = progress) -> None:
 def show_unreadable(dump: Dump, console: Console = progress) -> None:
     """Say how many ratings and dates could not be read, once the dump has been."""
     counts = {"rating": dump.unreadable_ratings, "date": dump.unreadable_dates}
-    unreadable = " and ".join(_count(n, f"unreadable {what}") for what, n in counts.items() if n)
+    unreadable = " and ".join(counted(n, f"unreadable {what}") for what, n in counts.items() if n)
     if unreadable:
         _say(console, f"{dump.name}: {unreadable}, kept in extra.", style="yellow")
 
@@ -53,7 +54,7 @@ def show_preview(dump: Dump) -> None:
         _say(results, f"Line {rejected.line}: {rejected.reason}.")
     show_unreadable(dump, results)
     results.print(
-        f"{_count(counts[Row], 'review')}, {counts[Repeat]:,} repeated, {counts[Reject]:,} rejected. "
+        f"{counted(counts[Row], 'review')}, {counts[Repeat]:,} repeated, {counts[Reject]:,} rejected. "
         "Nothing was written."
     )
 
@@ -84,7 +85,3 @@ def _table(rows: list[Row]) -> Table:
 def _short(text: str | None, width: int) -> str:
     text = " ".join(printable(text or "").split())
     return text if len(text) <= width else text[: width - 3] + "..."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

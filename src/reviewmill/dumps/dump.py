@@ -170,7 +170,10 @@ class Dump:
 def _set_aside(record: Record, review_id: str, repeat: Superseded) -> Repeat | Reject:
     if repeat.same_text:
         return Repeat(record.line, review_id)
-    reason = f"line {repeat.by_line} has the same id, {review_id}, with a later text, which replaces this one"
+    reason = (
+        f"line {repeat.by_line} has the same id and a later text, which replaces this one "
+        "(if they are different reviews, pass --id-column none)"
+    )
     return _rejected(record, reason)
 
 

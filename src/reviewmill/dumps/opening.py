@@ -11,7 +11,7 @@ from reviewmill.dumps.files import DumpFile, NoReviewsError
 from reviewmill.dumps.formats import DumpFormat, choose_format, known_suffixes
 from reviewmill.dumps.formats.frames import frame_digest, read_frame
 from reviewmill.dumps.survey import survey
-from reviewmill.dumps.unpacking import STANDARD_INPUT, files_at
+from reviewmill.dumps.unpacking import files_at, name_of
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DateOrder, DumpSettings
 
@@ -37,7 +37,7 @@ def open_dumps(
     for path in paths:
         refusal: ReviewmillError | None = ReviewmillError(f"{path} holds no dumps. Check the path.")
         for file in files_at(path, settings.encoding):
-            named = file.name == ("standard input" if path == STANDARD_INPUT else str(path))
+            named = file.name == name_of(path)
             try:
                 if not named and not settings.dump_format and file.suffix not in known_suffixes(formats):
                     raise NoReviewsError(f"{file.name} is not named like a dump. To load it, name it alone.")

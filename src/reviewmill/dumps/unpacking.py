@@ -41,7 +41,7 @@ def files_at(path: str | Path, encoding: str | None) -> Iterator[DumpFile]:
     """Every file that a path stands for, in a fixed order."""
     location = Path(path)
     if str(path) == STANDARD_INPUT:
-        found = [_file("standard input", _copy_of(sys.stdin.buffer), encoding)]
+        found = [_file(STANDARD_INPUT, _copy_of(sys.stdin.buffer), encoding)]
     elif location.is_dir():
         found = [_file(str(inner), _opener(inner), encoding) for inner in _walk(location)]
     elif location.is_file():
@@ -55,6 +55,13 @@ def files_at(path: str | Path, encoding: str | None) -> Iterator[DumpFile]:
     found.reverse()
     while found:
         yield from _unpack(found.pop(), depth=0)
+
+
+def name_of(path: str | Path) -> str:
+    """A file's name as messages and the database give it. An archive may name a member anything at all."""
+    if str(path) == STANDARD_INPUT:
+        return "standard input"
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", storable(str(path)))
 
 
 def _walk(folder: Path) -> list[Path]:
@@ -81,7 +88,7 @@ def _copy_of(pipe: IO[bytes]) -> Opener:
 
 def _file(name: str, opener: Opener, encoding: str | None) -> DumpFile:
     suffix = PurePosixPath(_COMPRESSION_SUFFIX.sub("", name.lower())).suffix
-    name = storable(name)
+    name = name_of(name)
 
     @contextmanager
     def open_file() -> Iterator[IO[bytes]]:

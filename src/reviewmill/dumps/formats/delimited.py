@@ -71,20 +71,29 @@ def _first_lines(file: DumpFile) -> list[str]:
 
 def _best_layout(sample: list[str], settings: DumpSettings, is_table: bool) -> _Layout | None:
     """The layout under which the first rows make most sense, or None for plain text."""
-    tables = []
-    for separator in _SEPARATORS:
-        layout = _layout(sample, separator, settings)
-        named = layout.header.roles > 1 or (layout.header.names_text and (is_table or not layout.prose))
-        fits = is_table and any(layout.header.cells) if layout.fit is None else layout.fit > 0.6
-        regular = fits and (not layout.prose or (is_table and layout.header.roles > 0))
-        expected = is_table or separator == "\t" or (layout.fit == 1 and any(layout.header.cells))
-        if len(layout.header.cells) > 1 and (named or (regular and expected)):
-            tables.append(layout)
+    layouts = (_layout(sample, separator, settings) for separator in _SEPARATORS)
+    tables = [layout for layout in layouts if _is_convincing(layout, is_table)]
     if tables:
         return max(tables, key=lambda table: (table.header.roles, table.fit or 0, len(table.header.cells)))
 
     layout = _layout(sample, _ONE_COLUMN, settings)
     return layout if is_table or layout.header.names_text else None
+
+
+def _is_convincing(layout: _Layout, is_table: bool) -> bool:
+    """Whether a separator divides columns, and not clauses. A file named as a table needs less to show it."""
+    header = layout.header
+    if len(header.cells) < 2:
+        return False
+    if header.roles > 1:
+        return True
+
+    regular = any(header.cells) if layout.fit is None else layout.fit > 0.6
+    if is_table or layout.dialect.separator == "\t":
+        return header.names_text or (regular and (header.roles > 0 or not layout.prose))
+    if layout.prose or not any(header.cells) or header.cells[-1].rstrip().endswith((".", "!")):
+        return False
+    return header.names_text or layout.fit == 1
 
 
 def _layout(sample: list[str], separator: str, settings: DumpSettings) -> _Layout:

@@ -12,7 +12,7 @@ from reviewmill.settings.dumps import DumpSettings
 ROWS_TO_JUDGE_BY = 60
 
 _PREAMBLE = re.compile(r"#|sep=|```")
-_VALUE = re.compile(r"[\d .,:/+TZ-]*\d[\d .,:/+TZ-]*|.{120,}|.* .*[.!]", re.DOTALL)
+_VALUE = re.compile(r".{120,}|[\d .,:/+TZ-]*\d[\d .,:/+TZ-]*|.* .*[.!]", re.DOTALL)
 
 
 @dataclass(frozen=True)
