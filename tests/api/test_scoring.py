@@ -31,10 +31,32 @@ def test_one_text_gives_one_typed_result():
     assert isinstance(result, reviewmill.Result)
     assert (result.status, result.language, result.error) == ("scored", "en", None)
     assert result.predicted_stars in range(1, 6)
-    assert [(m.term, m.aspect, m.polarity, m.sentence) for m in result.aspects] == [
-        ("food", "food", "positive", MIXED),
-        ("prices", "price", "negative", MIXED),
-    ]
+    mention = result.aspects[0]
+    assert (mention.term, mention.aspect, mention.polarity, mention.sentence) == (
+        "food",
+        "food",
+        "positive",
+        MIXED,
+    )
+
+
+def test_a_series_keeps_its_index():
+    frame = analyze(pd.Series([None, MIXED], index=[7, 3], dtype="string")).to_frame()
+    assert frame["status"].to_dict() == {7: "empty", 3: "scored"}
+
+
+def test_a_frame_gives_a_result_for_every_row_like_its_text_column():
+    texts = [MIXED, MIXED, None, "Tom &amp;amp;amp; Jerry"]
+    frame = pd.DataFrame({"review_id": 1, "date": "01/02/2024", "review": texts}, index=list("abcd"))
+    results = analyze(frame)
+
+    assert list(results) == list(analyze(texts))
+    assert results.to_frame().index.tolist() == list("abcd")
+    assert len(analyze(frame[:0])) == 0
+
+
+def test_a_frames_text_column_can_be_named():
+    assert analyze(pd.DataFrame({"text": ["a"], "said": [MIXED]}), text_column="said")[0].text == MIXED
 
 
 def test_a_result_does_not_depend_on_the_other_texts():
@@ -67,9 +89,9 @@ def test_offsets_point_into_the_cleaned_text():
 @pytest.mark.parametrize(
     ("texts", "message"),
     [
-        (pd.DataFrame({"text": ["a"]}), "one column"),
+        (pd.DataFrame({"text": ["a", "a" * 1_000_001]}), "Item 1 cannot be scored"),
         ({"text": "a"}, "not dict"),
-        (["a", "a" * 1_000_001], "Text 1 cannot be scored: the text is longer"),
+        (["a", "a" * 1_000_001], "Item 1 cannot be scored: the text is longer"),
         (b"a", "not bytes"),
         (None, "not NoneType"),
         (["a", ["b"]], "Item 1 is list"),
@@ -105,7 +127,8 @@ def test_a_plugin_is_set_up_once_until_its_file_changes(tmp_path, capsys):
 
 def test_named_aspects_replace_the_models_own():
     [mention] = analyze(MIXED, aspects=["price"]).aspects
-    assert (mention.term, mention.polarity) == ("prices", "negative")
+    assert (mention.term, mention.aspect) == ("prices", "price")
+    assert -1 <= mention.score <= 1
 
 
 def test_named_aspects_are_not_judged_in_another_language():

@@ -102,7 +102,7 @@ class Results(Sequence[Result]):
         )
 
     def to_frame(self, view: View = "review_sentiment") -> "pd.DataFrame":
-        """The rows of a view. Each is indexed by its text's label in the Series, or its place in the list."""
+        """The rows of a view. Each is indexed by its text's pandas label, or its place in the list."""
         import pandas as pd
 
         if view not in _VIEWS:

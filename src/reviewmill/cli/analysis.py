@@ -39,7 +39,7 @@ def analyze(
     """Score one text, and show its aspects in place. No database is used."""
     from reviewmill.api import score
 
-    [result] = score([_read_stdin() if text == "-" else text], settings, aspects=aspect or ())
+    [result] = score(_read_stdin() if text == "-" else text, settings, aspects=aspect or ())
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
     else:
