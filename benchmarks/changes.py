@@ -12,6 +12,8 @@ import json
 import random
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import chain
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,7 +21,7 @@ import sqlalchemy as sa
 
 from benchmarks.scored import REVIEWS_HELP, score, scored_copy
 from reviewmill.insights.changes import NoComparison, compare
-from reviewmill.insights.counts import Question
+from reviewmill.insights.counts import Question, reviews_naming, reviews_read
 from reviewmill.insights.scope import Scope
 from reviewmill.worker.store.bulk import update_rows
 from reviewmill.worker.store.database import open_database
@@ -79,25 +81,47 @@ def trial(connection: sa.Connection, keys: Sequence[int], per_week: int) -> list
     return [change.shift.name for change in outcome.changes]
 
 
-def measure(connection: sa.Connection, hosts: set[int], weeks: int, per_week: int, trials: int) -> str:
+def measure(
+    connection: sa.Connection, hosts: set[int], weeks: int, per_week: int, trials: int
+) -> dict[str, str]:
     is_planted = reviews.c.source == "planted"
     real = [key for key in read_keys(connection, ~is_planted) if key not in hosts]
-    planted = {name: read_keys(connection, is_planted, reviews.c.product_id == name) for name in COMPLAINTS}
     size, affected = (weeks + 1) * per_week, round(PLANTED_SHARE * per_week)
     if len(real) < size:
         raise SystemExit(f"This needs {size + HOSTS:,} scored reviews. Give more, or lower --per-week.")
 
-    alarms = sum(bool(trial(connection, random.sample(real, size), per_week)) for _ in range(trials))
+    alarms = [bool(trial(connection, random.sample(real, size), per_week)) for _ in range(trials)]
 
-    missed = []
-    for number in range(trials):
-        aspect = list(COMPLAINTS)[number % len(COMPLAINTS)]
-        keys = random.sample(planted[aspect], affected) + random.sample(real, size - affected)
-        if trial(connection, keys, per_week)[:1] != [aspect]:
-            missed.append(aspect)
+    firsts = {}
+    for aspect in COMPLAINTS:
+        planted = read_keys(connection, is_planted, reviews.c.product_id == aspect)
+        deals = (
+            random.sample(planted, affected) + random.sample(real, size - affected)
+            for _ in range(ceil(trials / len(COMPLAINTS)))
+        )
+        firsts[aspect] = [trial(connection, keys, per_week)[:1] == [aspect] for keys in deals]
 
-    misses = ", ".join(f"{name} {missed.count(name)}" for name in COMPLAINTS if name in missed) or "none"
-    return f"| {weeks} | {trials} | {alarms / trials:.1%} | {1 - len(missed) / trials:.1%} | {misses} |"
+    return {
+        "any alarm, with nothing planted": score_of(alarms),
+        "the planted complaint comes first": score_of(list(chain(*firsts.values()))),
+        **{
+            f"- {aspect}, usually in {usual_rate(connection, aspect):.1%}": score_of(firsts[aspect])
+            for aspect in firsts
+        },
+    }
+
+
+def usual_rate(connection: sa.Connection, aspect: str) -> float:
+    everything, planted = Question(Scope()), Question(Scope(source="planted"))
+    complaining = reviews_naming(connection, everything, aspect) - reviews_naming(connection, planted, aspect)
+    return (
+        complaining.reviews
+        / (reviews_read(connection, everything) - reviews_read(connection, planted)).reviews
+    )
+
+
+def score_of(outcomes: Sequence[bool]) -> str:
+    return f"{sum(outcomes)} of {len(outcomes)} ({sum(outcomes) / len(outcomes):.1%})"
 
 
 def main() -> None:
@@ -112,11 +136,14 @@ def main() -> None:
         db = scored_copy(arguments.reviews, Path(folder))
         hosts = plant(db, Path(folder))
 
-        print("| weeks before | trials | false alarms | planted complaint first | misses |")
-        print("| --- | --- | --- | --- | --- |")
         with open_database(str(db)) as database, database.transaction() as connection:
-            for weeks in (4, 2):
-                print(measure(connection, hosts, weeks, arguments.per_week, arguments.trials))
+            four, two = (
+                measure(connection, hosts, weeks, arguments.per_week, arguments.trials) for weeks in (4, 2)
+            )
+
+    print("| | four weeks before | two weeks before |\n| --- | --- | --- |")
+    for row in four:
+        print(f"| {row} | {four[row]} | {two[row]} |")
 
 
 if __name__ == "__main__":

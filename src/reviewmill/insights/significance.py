@@ -60,7 +60,7 @@ class Counts:
 
 
 def find_shifts(now: Counts, before: Counts) -> list[Shift]:
-    """The shifts that pass Fisher's exact test with the Benjamini-Hochberg correction, strongest first."""
+    """The shifts that pass Fisher's exact test and a weighted Benjamini-Hochberg correction, strongest first."""
     import numpy as np
     from scipy import stats
 
@@ -76,7 +76,10 @@ def find_shifts(now: Counts, before: Counts) -> list[Shift]:
     earlier = np.array([before.rate(name).reviews for name in names])
     by_chance = stats.hypergeom(now.total + before.total, recent + earlier, now.total)
     p_values = np.minimum(2 * np.minimum(by_chance.cdf(recent), by_chance.sf(recent - 1)), 1)
-    q_values = stats.false_discovery_control(p_values)
+
+    # The same rise is harder to see in a common complaint, so those get more of the allowance for error.
+    weights = np.sqrt(recent + earlier)
+    q_values = stats.false_discovery_control(np.minimum(p_values * weights.mean() / weights, 1))
 
     # A p-value too small for a float is zero, and then the greater difference goes first.
     differences = np.abs(recent / now.total - earlier / before.total)
