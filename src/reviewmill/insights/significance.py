@@ -60,7 +60,7 @@ class Counts:
 
 
 def find_shifts(now: Counts, before: Counts) -> list[Shift]:
-    """The shifts that pass Fisher's exact test and a weighted Benjamini-Hochberg correction, strongest first."""
+    """Those that pass Fisher's exact test and a weighted Benjamini-Hochberg correction, strongest first."""
     import numpy as np
     from scipy import stats
 
