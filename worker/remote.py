@@ -41,6 +41,7 @@ class RemoteScoring(Scoring):
                 raise ReviewmillError(message)
             log.warning("%s", message)
 
+        self._tell_of_idle_analyzers()
         timed_out = self._start_clock()
         while (tally := self.tally()).waiting:
             on_progress(tally)
@@ -65,6 +66,13 @@ class RemoteScoring(Scoring):
         if self._timeout is not None:
             threading.Thread(target=count_down, args=(self._timeout,), daemon=True).start()
         return timed_out
+
+    def _tell_of_idle_analyzers(self) -> None:
+        offered = {name for versions in self.database.read(workers.alive).values() for name in versions}
+        if idle := sorted(offered - self.pipeline.versions.keys()):
+            log.warning(
+                "Workers have %s, which will not run unless this command has it too.", ", ".join(idle)
+            )
 
     def _tell_of_hold_ups(self) -> None:
         problems = {

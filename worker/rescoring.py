@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from reviewmill.worker.store import batches, loads, schema
 from reviewmill.worker.store.analyses import Versions, current_versions, has_current_result, needs_scoring
 from reviewmill.worker.store.database import Database
-from reviewmill.worker.store.loads import Load
 from reviewmill.worker.store.schema import analyses, reviews
 
 BATCHES_PER_COMMIT = 20
@@ -27,8 +26,7 @@ def measure(connection: sa.Connection, versions: Versions) -> Staleness:
     with_text = connection.execute(count.where(reviews.c.status != "empty")).scalar_one()
 
     in_hand = sa.select(analyses.c.analyzer, sa.func.count()).group_by(analyses.c.analyzer)
-    rows = connection.execute(in_hand.where(has_current_result(versions, failures_count=False)))
-    current = {analyzer: count for analyzer, count in rows}  # noqa: C416
+    current = dict(connection.execute(in_hand.where(has_current_result(versions, retry_failed=True))).all())
     return Staleness(stale, {name: with_text - current.get(name, 0) for name in versions})
 
 
@@ -44,32 +42,25 @@ def queue_rescore(
 
     `on_queued` is told a load's id and those of its batches that wait.
     """
-    rescore, unfinished = database.write(_begin, versions)
+    rescore = database.write(loads.begin, versions)
+    unfinished = [load for load, lacking in database.read(loads.with_work_left, versions) if not lacking]
+    alike = [load.id for load in unfinished if load.analyzers.keys() == versions.keys()]
+    already_queued = database.read(batches.unfinished_keys, alike)
     for load in unfinished:
         on_queued(load.id, database.read(batches.waiting, [load.id]))
 
-    # Their pending reviews are already in batches that ask for the same.
-    alike = [load.id for load in unfinished if load.analyzers.keys() == versions.keys()]
-    queued = (reviews.c.status == "pending") & reviews.c.load_id.in_(alike)
-    stale = needs_scoring(versions, retry_failed=True) & ~queued
+    after, found_any = 0, False
+    while stale := database.read(_next_stale, versions, after, BATCHES_PER_COMMIT * batch_size):
+        after = stale[-1]
+        if keys := [key for key in stale if key not in already_queued]:
+            on_queued(rescore.id, database.write(batches.add, rescore.id, keys, batch_size))
+            found_any = True
 
-    after = 0
-    while keys := database.read(_next_keys, stale, after, BATCHES_PER_COMMIT * batch_size):
-        on_queued(rescore.id, database.write(batches.add, rescore.id, keys, batch_size))
-        after = keys[-1]
-
-    database.write(_conclude, rescore.id, found_any=after > 0)
+    database.write(_conclude, rescore.id, found_any=found_any)
 
 
-def _begin(connection: sa.Connection, versions: Versions) -> tuple[Load, list[Load]]:
-    """Give the new rescore, and the unfinished loads that its analyzers can finish."""
-    rescore = loads.begin(connection, versions)
-    able = [load for load, lacking in loads.with_work_left(connection, versions) if not lacking]
-    batches.drop_unfinished(connection, [load.id for load in able if load.is_rescore])
-    return rescore, [load for load in able if not load.is_rescore]
-
-
-def _next_keys(connection: sa.Connection, stale: sa.ColumnElement[bool], after: int, limit: int) -> list[int]:
+def _next_stale(connection: sa.Connection, versions: Versions, after: int, limit: int) -> list[int]:
+    stale = needs_scoring(versions, retry_failed=True)
     query = sa.select(reviews.c.review_key).where(reviews.c.review_key > after, stale)
     return list(connection.scalars(query.order_by(reviews.c.review_key).limit(limit)))
 

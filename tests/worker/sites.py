@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -140,11 +140,11 @@ class Site:
     def open_gate(self) -> None:
         (self.folder / "gate").unlink()
 
-    def held_at_gate(self, besides: Iterable[int] = ()) -> int:
+    def held_at_gate(self) -> int:
         """The id of a scoring process that has reached the gate."""
 
         def arrivals() -> set[int]:
-            return {int(path.name.partition("-")[2]) for path in self.folder.glob("waiting-*")} - set(besides)
+            return {int(path.name.partition("-")[2]) for path in self.folder.glob("waiting-*")}
 
         return eventually(arrivals).pop()
 

@@ -223,6 +223,20 @@ def test_rescore_redoes_only_the_changed_analyzer_from_stored_findings(site):
     assert "Nothing to score" in site.run("rescore", COUNT_VERSION="2")
 
 
+def test_a_killed_rescore_is_taken_up_and_nothing_is_queued_twice(laptop):
+    laptop.run("run", laptop.dump(HELD), CURED="1")
+    laptop.close_gate()
+    first = laptop.start("rescore", WORDS_VERSION="2")
+    laptop.held_at_gate()
+
+    first.kill()
+    laptop.open_gate()
+    assert "51 scored" in laptop.run("rescore", WORDS_VERSION="2")
+
+    laptop.settles_on(HELD)
+    assert laptop.column("SELECT DISTINCT version FROM review_findings WHERE analyzer = 'words'") == ["2"]
+
+
 def test_status_groups_failures_by_cause(site):
     reviews = numbered(4) | {"x": "!raise one", "y": "!raise two"}
     site.run("run", site.dump(reviews), status=3)

@@ -26,9 +26,6 @@ def misbehave(order: str) -> None:
             os.kill(os.getpid(), signal.SIGKILL)
         case ["exit"]:
             raise SystemExit(order)
-        case ["kill", "supervisor"]:
-            os.kill(os.getppid(), signal.SIGKILL)
-            time.sleep(10)
         case ["wait"]:
             Path(f"waiting-{os.getpid()}").touch()
             while Path("gate").exists():

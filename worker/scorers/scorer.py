@@ -147,10 +147,16 @@ class Scorer:
         return 0
 
     def _kill(self) -> int:
-        if process := self._process:
+        """End the process, and any that an analyzer started. Give its exit status."""
+        if (process := self._process) is None:
+            return 0
+
+        if process.poll() is None:
+            with suppress(psutil.Error):
+                for helper in psutil.Process(process.pid).children(recursive=True):
+                    helper.kill()
             process.kill()
-            return process.wait()
-        return 0
+        return process.wait()
 
 
 def _listen(process: subprocess.Popen[bytes], replies: SimpleQueue[Any]) -> None:

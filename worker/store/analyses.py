@@ -37,20 +37,24 @@ def current_versions(connection: sa.Connection) -> dict[str, str]:
 
 def make_current(connection: sa.Connection, versions: Versions) -> None:
     dialect_of(connection).lock(connection, "versions")
-    connection.execute(analyzers.delete().where(analyzers.c.name.in_(versions)))
-    insert_rows(connection, analyzers, [{"name": name, "version": each} for name, each in versions.items()])
+    current = current_versions(connection)
+    for name, version in sorted(versions.items()):
+        if name not in current:
+            connection.execute(analyzers.insert().values(name=name, version=version))
+        elif version != current[name]:
+            connection.execute(analyzers.update().where(analyzers.c.name == name).values(version=version))
 
 
-def has_current_result(versions: Versions, *, failures_count: bool) -> sa.ColumnElement[bool]:
+def has_current_result(versions: Versions, *, retry_failed: bool) -> sa.ColumnElement[bool]:
     """A condition on `analyses`."""
     current = analyses.c.version == sa.case(dict(versions), value=analyses.c.analyzer)
-    return current if failures_count else current & (analyses.c.status != "failed")
+    return current & (analyses.c.status != "failed") if retry_failed else current
 
 
 def needs_scoring(versions: Versions, *, retry_failed: bool) -> sa.ColumnElement[bool]:
     """A condition on `reviews`. A failed review is always looked at again, if only to be counted."""
     in_hand = (
-        sa.select(sa.func.count().filter(has_current_result(versions, failures_count=not retry_failed)))
+        sa.select(sa.func.count().filter(has_current_result(versions, retry_failed=retry_failed)))
         .where(analyses.c.review_key == reviews.c.review_key)
         .scalar_subquery()
     )
@@ -86,11 +90,10 @@ def write_results(
     A review that was edited or forgotten since it was read is left alone: an edit has its own batch.
     If the `asked` versions are no longer the current ones, nothing is stored and the answer is None.
     """
-    present = _lock(connection, [review.key for review in read])
-    # Checked once the reviews are locked, so that no other version's results can reach them first.
-    if not asked.items() <= current_versions(connection).items():
+    if not asked.items() <= _hold_versions(connection).items():
         return None
 
+    present = _lock(connection, [review.key for review in read])
     kept = [
         (review, results)
         for review, results in zip(read, fresh, strict=True)
@@ -129,6 +132,12 @@ def review_columns(results: Results) -> dict[str, Any]:
 
 def _findings(results: Results, names: Collection[str]) -> dict[str, Sequence[Finding]]:
     return {name: unpack(results[name]).findings for name in names if name in results}
+
+
+def _hold_versions(connection: sa.Connection) -> dict[str, str]:
+    """The current versions, which then cannot change before this transaction ends."""
+    query = analyzers.select().order_by(analyzers.c.name).with_for_update(read=True)
+    return {row.name: row.version for row in connection.execute(query)}
 
 
 def _lock(connection: sa.Connection, keys: Collection[int]) -> dict[int, sa.Row[int, int, str]]:

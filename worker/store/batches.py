@@ -60,6 +60,11 @@ def waiting(connection: sa.Connection, load_ids: Collection[int], limit: int | N
     return list(connection.scalars(_claimable(load_ids, now).with_only_columns(batches.c.id).limit(limit)))
 
 
+def unfinished_keys(connection: sa.Connection, load_ids: Collection[int]) -> set[int]:
+    query = sa.select(batches.c.review_keys).where(UNFINISHED, batches.c.load_id.in_(load_ids))
+    return {key for keys in connection.scalars(query) for key in orjson.loads(keys)}
+
+
 def claim(
     connection: sa.Connection, load_ids: Collection[int], holder: str, seconds: float, held: Collection[Lease]
 ) -> Lease | None:

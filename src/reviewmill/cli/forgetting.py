@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from reviewmill.cli.options import with_settings
-from reviewmill.cli.session import session
-from reviewmill.cli.terminal import progress, results
+from reviewmill.cli.session import counted, say, session, warn
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
 
@@ -63,15 +62,14 @@ def forget(
             outcome = forgetting.forget_source(database, str(source))
         database.erase_deleted()
 
-    results.print(f"Forgot {outcome.reviews:,} reviews and {outcome.rejects:,} rejected rows.")
+    say(f"Forgot {counted(outcome.reviews, 'review')} and {counted(outcome.rejects, 'rejected row')}.")
     if outcome.restored:
-        results.print(
-            f"Put back {outcome.restored:,} reviews that the load had changed. "
-            "Workers, or `reviewmill rescore`, will score them again.",
-            soft_wrap=True,
+        say(
+            f"Put back {counted(outcome.restored, 'review')} that the load had changed. "
+            "Workers, or `reviewmill rescore`, will score what needs it."
         )
     if review and (absent := len(set(review)) - outcome.reviews):
-        progress.print(f"{absent:,} of the ids are not stored. They will be kept out of later loads.")
+        warn(f"Found no review for {counted(absent, 'id')}. Any that a later dump brings will be left out.")
 
 
 def _named(settings: Settings, sources: list[str]) -> str:

@@ -8,7 +8,8 @@ import typer
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from reviewmill.cli.preview import show_mapping, show_preview, show_unreadable
-from reviewmill.cli.terminal import printable, progress, results
+from reviewmill.cli.session import counted, say, warn
+from reviewmill.cli.terminal import progress
 from reviewmill.dumps import Dump, open_dumps
 from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.pipeline import load_formats, load_pipeline
@@ -80,10 +81,10 @@ def preview_rescore(settings: Settings) -> None:
         _note_left_alone(database, versions)
         stale = database.read(rescoring.measure, versions)
 
-    _say(f"{stale.reviews:,} reviews would be rescored.")
+    say(f"{counted(stale.reviews, 'review')} would be rescored.")
     for name, count in stale.by_analyzer.items():
         if count:
-            _say(f"  {name} (version {versions[name]}): {count:,}")
+            say(f"  {name} (version {versions[name]}): {count:,}")
 
 
 def _open(path: str, settings: Settings, database: Database) -> Iterator[Dump]:
@@ -101,7 +102,7 @@ def _load(scoring: Scoring, dump: Dump, settings: Settings, allow_edits: bool) -
 
         def on_progress(load: Load, batch_ids: Sequence[int]) -> None:
             if load.rows_read and load.id not in scoring.load_ids:
-                _warn(f"Going on with load {load.id}, which was begun earlier. The counts are for all of it.")
+                warn(f"Going on with load {load.id}, which was begun earlier. The counts are for all of it.")
             scoring.take_on(load.id, batch_ids)
             move(load.rows_read, dump.total)
 
@@ -120,18 +121,18 @@ def _load(scoring: Scoring, dump: Dump, settings: Settings, allow_edits: bool) -
 
 
 def _summarise_load(database: Database, load: Load) -> None:
-    _say(
-        f"Load {load.id}, {load.file}: {load.rows_read:,} rows read; {load.new:,} new, "
+    say(
+        f"Load {load.id}, {load.file}: {counted(load.rows_read, 'row')} read; {load.new:,} new, "
         f"{load.changed:,} changed, {load.unchanged:,} unchanged, {load.rejected:,} rejected."
     )
     if load.outdated:
-        _say(f"  {load.outdated:,} rows yield to newer stored reviews. --allow-edits overrides that.")
+        say(f"  {load.outdated:,} older than the stored review, which stays. --allow-edits overrides that.")
     if load.forgotten:
-        _say(f"  {load.forgotten:,} rows are of reviews that were forgotten, and stay so.")
+        say(f"  {load.forgotten:,} forgotten earlier, and not stored again.")
     if load.rejected:
         for group in database.read(status.rejects, [load.id])[:CAUSES_SHOWN]:
-            _say(f"  {group.count:,} rejected, the first at {group.example}: {group.cause}")
-        _say("  The view rejected_rows holds them.")
+            say(f"  {group.count:,} rejected, the first at {group.example}: {group.cause}")
+        say("  The view rejected_rows holds them.")
 
 
 def _score(scoring: Scoring, began: float) -> Tally:
@@ -139,31 +140,31 @@ def _score(scoring: Scoring, began: float) -> Tally:
         tally = scoring.finish(lambda tally: move(tally.queued - tally.waiting, tally.queued))
 
     if tally.waiting:
-        _say(f"{tally.waiting:,} reviews are queued. `reviewmill status` shows their progress.")
+        say(f"{counted(tally.waiting, 'review')} queued. `reviewmill status` shows the progress.")
     elif not tally.queued:
-        _say("Nothing to score: every result is current.")
+        say("Nothing to score: every result is current.")
     else:
         counts = f"{tally.scored:,} scored, {tally.skipped:,} skipped, {tally.failed:,} failed"
-        _say(f"{counts}, in {time.monotonic() - began:.1f} s.")
+        say(f"{counts}, in {time.monotonic() - began:.1f} s.")
 
     if tally.scored >= REVIEWS_THAT_CHANGE_PLANS:
         scoring.database.refresh_statistics()
     if tally.failed:
         for group in scoring.database.read(status.failures)[:CAUSES_SHOWN]:
-            _say(f"  {group.count:,}: {group.cause}")
-        _say("  `reviewmill status` says more, and `reviewmill rescore` tries them again.")
+            say(f"  {group.count:,}: {group.cause}")
+        say("  `reviewmill status` says more, and `reviewmill rescore` tries them again.")
     return tally
 
 
 def _note_other_loads(scoring: Scoring) -> None:
     for load, problem in scoring.database.read(status.held_up_loads):
         if load.id not in scoring.load_ids:
-            _warn(f"Load {load.id} is not finished. {problem}")
+            warn(f"Load {load.id} is not finished. {problem}")
 
 
 def _note_left_alone(database: Database, versions: dict[str, str]) -> None:
     if names := database.read(rescoring.left_alone, versions):
-        _warn(f"Not loaded now, so left as they are: {', '.join(names)}. Name a plugin with --plugin.")
+        warn(f"Not loaded now, so left as they are: {', '.join(names)}. Name a plugin with --plugin.")
 
 
 @contextmanager
@@ -173,11 +174,3 @@ def _bar(title: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(*columns, console=progress, transient=True, disable=not progress.is_terminal) as bar:
         task = bar.add_task(title, total=0, visible=False)
         yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)
-
-
-def _say(line: str) -> None:
-    results.print(printable(line), soft_wrap=True)
-
-
-def _warn(line: str) -> None:
-    progress.print(printable(line), soft_wrap=True)

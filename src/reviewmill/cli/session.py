@@ -1,4 +1,4 @@
-"""How a long command is stopped, and where its log goes."""
+"""How a long command speaks, and how it is stopped."""
 
 import gc
 import logging
@@ -6,15 +6,27 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from reviewmill.cli.terminal import printable, progress
+from reviewmill.cli.terminal import printable, progress, results
 from reviewmill.errors import ReviewmillError
 
 _ours = logging.getLogger("reviewmill")
 
 
+def say(line: str) -> None:
+    results.print(printable(line), soft_wrap=True)
+
+
+def warn(line: str) -> None:
+    progress.print(printable(line), soft_wrap=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 class _AboveProgress(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        progress.print(printable(self.format(record)), soft_wrap=True)
+        warn(self.format(record))
 
 
 @contextmanager

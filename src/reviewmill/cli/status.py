@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reviewmill.cli.options import with_settings
-from reviewmill.cli.terminal import printable, results
+from reviewmill.cli.session import counted, say
 from reviewmill.settings import Settings
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 CAUSES_SHOWN = 10
 
 
-@with_settings("db", "broker")
+@with_settings("db")
 def status(
     settings: Settings, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 ) -> None:
@@ -34,7 +34,7 @@ def status(
     if as_json:
         print(json.dumps(asdict(report), indent=2, default=datetime.isoformat))
     else:
-        results.print(printable("\n".join(_lines(report))), soft_wrap=True)
+        say("\n".join(_lines(report)))
 
 
 def _lines(report: "Status") -> list[str]:
@@ -58,7 +58,7 @@ def _load_lines(load: "LoadStatus") -> list[str]:
     lines = [f"Load {load.load_id}, {subject}, {load.started_at:%Y-%m-%d %H:%M} UTC: {load.state}"]
     if load.file:
         lines.append(
-            f"  {load.rows_read:,} rows: {load.new:,} new, {load.changed:,} changed, "
+            f"  {counted(load.rows_read, 'row')}: {load.new:,} new, {load.changed:,} changed, "
             f"{load.unchanged:,} unchanged, {load.rejected:,} rejected"
         )
     if load.queued:
