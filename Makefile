@@ -2,27 +2,52 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PACKAGES := worker plugins trainer migrations
+DEMO_DB := --db demo/reviews.db
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint types
+.PHONY: demo test lint types model build/typing
+
+demo: $(VENV)/.installed
+	@rm -rf demo && mkdir demo
+	$(BIN)/reviewmill run examples/reviews.csv $(DEMO_DB)
+	$(BIN)/reviewmill query - $(DEMO_DB) < examples/top_complaints.sql
+	$(BIN)/reviewmill changes $(DEMO_DB)
+	$(BIN)/reviewmill report --out demo/report.html $(DEMO_DB)
 
 test: lint types
 	$(BIN)/pytest
 
-lint: $(VENV)/.dev
+lint: $(VENV)/.dev build/typing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	PYTHONPATH=build/typing $(BIN)/lint-imports --no-cache
 
-# mypy cannot follow setuptools' package-dir mapping, so it reads a tree of links laid out as the wheel is.
-types: $(VENV)/.dev
-	rm -rf build/typing && mkdir -p build/typing/reviewmill
-	ln -s $(abspath $(wildcard src/reviewmill/*) $(PACKAGES)) build/typing/reviewmill
+types: $(VENV)/.dev build/typing
 	$(BIN)/mypy
+
+# Retrains the bundled model from the folder DATA. docs/model.md says what that holds.
+model: build/bundled/README.md
+	rm -r plugins/checkpoints && cp -r build/bundled plugins/checkpoints
+
+build/teacher/README.md: | $(VENV)/.dev
+	$(BIN)/reviewmill train joint --recipe teacher --data $(DATA) --out $(@D)
+
+build/bundled/README.md: build/teacher/README.md
+	$(BIN)/reviewmill train joint --recipe bundled --data $(DATA) --teacher $(<D) --out $(@D)
+
+# mypy and import-linter cannot follow setuptools' package-dir mapping, so they read a tree of links.
+build/typing:
+	@rm -rf $@ && mkdir -p $@/reviewmill
+	@for part in $(wildcard src/reviewmill/*) $(PACKAGES); do ln -s "$(CURDIR)/$$part" $@/reviewmill; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	touch $@
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@ $(VENV)/.installed

@@ -11,7 +11,7 @@ from reviewmill.settings import Settings, load_settings
 
 Command = Callable[..., None]
 
-ANALYZER_OPTIONS = ("plugin", "disable", "checkpoint", "device", "threads")
+ANALYZER_OPTIONS = ("plugin", "disable", "checkpoint", "stars_model", "device", "threads")
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:

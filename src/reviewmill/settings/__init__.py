@@ -1,16 +1,18 @@
 """Settings, from flags first, then `REVIEWMILL_*` variables, then `reviewmill.toml`."""
 
+import os
 import tomllib
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_settings import (
     BaseSettings,
+    InitSettingsSource,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
-    TomlConfigSettingsSource,
 )
 
 from reviewmill.errors import ReviewmillError
@@ -19,11 +21,12 @@ from reviewmill.settings.dumps import DumpSettings
 from reviewmill.settings.models import ModelSettings
 from reviewmill.settings.worker import WorkerSettings
 
-SETTINGS_FILE = "reviewmill.toml"
+SETTINGS_FILE = Path("reviewmill.toml")
+PREFIX = "REVIEWMILL_"
 
 
 class Settings(BaseSettings, WorkerSettings, DumpSettings, AnalyzerSettings, ModelSettings):
-    model_config = SettingsConfigDict(env_prefix="REVIEWMILL_", env_ignore_empty=True, extra="forbid")
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, extra="forbid")
 
     @classmethod
     def settings_customise_sources(
@@ -34,19 +37,34 @@ class Settings(BaseSettings, WorkerSettings, DumpSettings, AnalyzerSettings, Mod
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls, SETTINGS_FILE)
+        return init_settings, env_settings, InitSettingsSource(settings_cls, _read_file())
 
 
 def load_settings(**given: Any) -> Settings:
     """The settings in force, with `given` above all other sources."""
+    _refuse_misspelt_variables()
     try:
         return Settings(**given)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise ReviewmillError(f"{SETTINGS_FILE} is not valid TOML: {error}. Correct it and retry.") from error
     except SettingsError as error:
         raise ReviewmillError(f"{error}. Lists and tables in REVIEWMILL_* variables are JSON.") from error
     except ValidationError as error:
         raise ReviewmillError(" ".join(_explain(problem) for problem in error.errors())) from None
+
+
+def _read_file() -> dict[str, Any]:
+    try:
+        return tomllib.loads(SETTINGS_FILE.read_text("utf-8-sig")) if SETTINGS_FILE.is_file() else {}
+    except ValueError as error:
+        raise ReviewmillError(f"{SETTINGS_FILE} is not valid TOML: {error}. Correct it.") from error
+
+
+def _refuse_misspelt_variables() -> None:
+    """Only near misses are refused, because schedulers and scripts make variables of their own."""
+    for variable in [name for name in os.environ if name.startswith(PREFIX)]:
+        name = variable.removeprefix(PREFIX).lower()
+        nearest = get_close_matches(name, Settings.model_fields, n=1, cutoff=0.85)
+        if nearest and nearest != [name]:
+            raise ReviewmillError(f"{variable} is not a setting. Did you mean {PREFIX}{nearest[0].upper()}?")
 
 
 def _explain(problem: Any) -> str:

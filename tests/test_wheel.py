@@ -1,0 +1,77 @@
+"""The package as users get it: a wheel, installed with no extras, outside the checkout."""
+
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+FOLDERS = ["src", "worker", "plugins", "trainer", "migrations"]
+
+
+def output_of(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    source = tmp_path_factory.mktemp("source")
+    for folder in FOLDERS:
+        shutil.copytree(
+            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info")
+        )
+    for name in ["pyproject.toml", "README.md", "LICENSE"]:
+        shutil.copy(ROOT / name, source)
+
+    output_of(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "dist", ".", cwd=source)
+    return next((source / "dist").glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def installed(wheel, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    output_of(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=home)
+    output_of(sys.executable, "-m", "pip", "--python", "venv", "install", "--no-compile", wheel, cwd=home)
+    yield home / "venv" / "bin" / "reviewmill"
+    shutil.rmtree(home)
+
+
+def test_the_wheel_holds_every_file_of_the_package(wheel):
+    source = wheel.parents[1]
+    files = [path.relative_to(source) for folder in FOLDERS for path in (source / folder).rglob("*.*")]
+    expected = {
+        path.as_posix().removeprefix("src/") if path.parts[0] == "src" else f"reviewmill/{path.as_posix()}"
+        for path in files
+        if ".egg-info" not in str(path)
+    }
+    assert expected - set(zipfile.ZipFile(wheel).namelist()) == set()
+
+
+def test_the_wheel_stays_small_and_holds_no_pickles(wheel):
+    members = zipfile.ZipFile(wheel).infolist()
+    assert sum(member.file_size for member in members) < 50_000_000
+    assert not [member for member in members if member.filename.endswith((".pt", ".pkl", ".pickle", ".bin"))]
+
+
+def test_a_plain_install_scores_a_dump_and_reports_on_it(installed, tmp_path):
+    output_of(installed, "run", ROOT / "examples" / "reviews.csv", cwd=tmp_path)
+    query = (ROOT / "examples" / "top_complaints.sql").read_text()
+    complaints = json.loads(output_of(installed, "query", query, "--format", "json", cwd=tmp_path))
+    assert "lid" in [row["aspect"] for row in complaints]
+
+    output_of(installed, "report", "--out", "report.html", cwd=tmp_path)
+    assert "lid" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_plain_install_names_the_extra_that_training_needs(installed, tmp_path):
+    command = [installed, "train", "stars", "--data", ROOT / "examples" / "reviews.csv", "--out", "model"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "pip install '.[train]'" in done.stderr
+    assert len(done.stderr.splitlines()) == 1
