@@ -1,6 +1,6 @@
 """Time loading, the queue, the store and `status` on both databases, and Celery beside `run`.
 
-    python benchmarks/scale.py DATA [--rows 100000 1000000] [--real 5000] [--databases sqlite postgresql]
+    python benchmarks/scale.py DATA [--rows 100000 1000000] [--nightly 50000] [--real 5000]
 
 DATA holds stars/yelp-open.test.jsonl.gz, whose reviews are repeated with a number in each. Every figure is
 for a whole command, with its start-up; only the Celery worker is already running when its clock starts.
@@ -41,7 +41,32 @@ def register_analyzers(register):
     register(Idle())
 """
 
-LARGEST_RELOAD = 100_000
+# It stores as much as the built-in analyzers do, at almost no cost.
+LOOKALIKES = """
+import re
+from itertools import islice
+from reviewmill import Analyzer, Finding, hookimpl
+
+class Lookalike(Analyzer):
+    version = "1"
+
+    def __init__(self, name, count, label=None, data=None):
+        self.name, self.count, self.label, self.data = name, count, label, data
+
+    def analyze(self, batch):
+        for review in batch.reviews:
+            words = islice(re.finditer(r"[a-z]{5,}", review.text), self.count)
+            yield [Finding(self.label or word[0], 0.5, 0.9, word.span(), self.data) for word in words]
+
+@hookimpl
+def register_analyzers(register):
+    register(Lookalike("language", 1, "en"), replace=True)
+    register(Lookalike("stars", 1, "positive", {"stars": 4}), replace=True)
+    register(Lookalike("ate", 7, data={"sentence": [0, 5]}), replace=True)
+    register(Lookalike("polarity", 7, "positive"), replace=True)
+    register(Lookalike("opinions", 3), replace=True)
+    register(Lookalike("topics", 3, "staff"), replace=True)
+"""
 
 
 def write_dump(path: Path, data: Path, count: int, start: int = 0) -> str:
@@ -70,6 +95,8 @@ def new_site(kind: str, postgres: Postgres) -> Iterator[Site]:
             (site.folder / "idle.py").write_text(IDLE)
             site.environment |= {"REVIEWMILL_BROKER": redis.url, "REVIEWMILL_PLUGIN": '["idle.py"]'}
             yield site
+        if kind == "postgresql":
+            postgres.drop_database(db)
 
 
 def timed(site: Site, *arguments: str) -> tuple[float, float]:
@@ -93,19 +120,23 @@ def drain(site: Site) -> float:
     return seconds
 
 
-def measure_store(site: Site, dump: str, next_night: str | None, rows: int) -> list[str]:
+def measure_queue(site: Site, dump: str, rows: int) -> list[str]:
     loading, memory = timed(site, "enqueue", dump)
     scoring = drain(site)
     status, _ = timed(site, "status")
     assert site.column("SELECT scored FROM load_progress") == [rows]
+    return [f"{rows / loading:,.0f}", f"{memory:.0f}", f"{rows / scoring:,.0f}", f"{status:.2f}"]
 
-    figures = [f"{rows / loading:,.0f}", f"{memory:.0f}", f"{rows / scoring:,.0f}", f"{status:.2f}"]
-    if next_night is None:
-        return [*figures, "", ""]
 
-    backfill, _ = timed(site, "rescore", "--plugin", str(REFUNDS))
-    reloading, _ = timed(site, "enqueue", next_night)
-    return [*figures, f"{rows / backfill:,.0f}", f"{rows / reloading:,.0f}"]
+def measure_nightly(site: Site, dump: str, next_night: str, rows: int) -> list[str]:
+    (site.folder / "lookalikes.py").write_text(LOOKALIKES)
+    site.environment |= {"REVIEWMILL_PLUGIN": '["lookalikes.py"]', "REVIEWMILL_DISABLE": "[]"}
+    commands = [
+        ["run", dump],
+        ["rescore", "--plugin", "lookalikes.py", "--plugin", str(REFUNDS)],
+        ["enqueue", next_night],
+    ]
+    return [f"{rows / timed(site, *command)[0]:,.0f}" for command in commands]
 
 
 def measure_models(site: Site, dump: str, *, through_celery: bool) -> float:
@@ -129,6 +160,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int, nargs="*", default=[100_000, 1_000_000])
+    parser.add_argument("--nightly", type=int, default=50_000, help="reviews to rescore; 0 for none")
     parser.add_argument("--real", type=int, default=5000, help="reviews for the real models; 0 for none")
     parser.add_argument("--databases", nargs="+", default=["sqlite", "postgresql"])
     options = parser.parse_args()
@@ -136,17 +168,27 @@ def main() -> None:
     with TemporaryDirectory() as folder, running_postgres() as postgres:
         path = Path(folder) / "dump.csv"
         show_header(
-            *("database", "reviews", "load, rows/s", "load, MB", "idle analyzer, reviews/s", "status, s"),
-            *("rescore with a regex plugin, reviews/s", "load with 90% overlap, rows/s"),
+            "database", "reviews", "load, rows/s", "load, MB", "idle analyzer, reviews/s", "status, s"
         )
         for rows in options.rows:
             dump = write_dump(path, options.data, rows)
-            overlapping = None
-            if rows <= LARGEST_RELOAD:
-                overlapping = write_dump(path.with_stem("next"), options.data, rows, start=rows // 10)
             for kind in options.databases:
                 with new_site(kind, postgres) as site:
-                    show(kind, f"{rows:,}", *measure_store(site, dump, overlapping, rows))
+                    show(kind, f"{rows:,}", *measure_queue(site, dump, rows))
+
+        if rows := options.nightly:
+            dump = write_dump(path, options.data, rows)
+            next_night = write_dump(path.with_stem("next"), options.data, rows, start=rows // 10)
+            show_header(
+                "database",
+                "reviews",
+                "run with 22 cheap findings each, reviews/s",
+                "rescore with a regex plugin, reviews/s",
+                "load with 90% overlap, rows/s",
+            )
+            for kind in options.databases:
+                with new_site(kind, postgres) as site:
+                    show(kind, f"{rows:,}", *measure_nightly(site, dump, next_night, rows))
 
         if options.real:
             dump = write_dump(path, options.data, options.real)

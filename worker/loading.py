@@ -32,16 +32,28 @@ def load_dump(
     versions: Versions,
     *,
     allow_edits: bool = False,
+    alongside: frozenset[int] = frozenset(),
     on_progress: OnProgress = lambda load, batch_ids: None,
 ) -> Load:
-    """Load the dump, or the rest of it, asking for these versions of the analyzers."""
+    """Load the dump, or the rest of it, asking for these versions of the analyzers.
+
+    `alongside` are the caller's other loads. Reviews that wait in those are not queued a second time.
+    """
     history = _consult_history(database, dump, settings.source, allow_edits)
     load = database.write(_begin_or_resume, dump, settings.source, versions, allow_edits)
     on_progress(load, database.read(batches.waiting, [load.id]))
 
     first_load_id = min(history.first_load_id or load.id, load.id)
     standing = Standing(first_load_id, history.is_same_file, overrides=allow_edits)
-    loader = _Loader(load.id, settings.source, settings.batch_size, versions, standing, history.settled)
+    loader = _Loader(
+        load.id,
+        settings.source,
+        settings.batch_size,
+        versions,
+        standing,
+        history.settled,
+        alongside - {load.id},
+    )
     try:
         if load.loaded_at is None:
             for start, chunk in chunks(dump, load.rows_read):
@@ -126,6 +138,7 @@ class _Loader:
     versions: Versions
     standing: Standing
     settled: frozenset[int]
+    alongside: frozenset[int]
 
     def store(self, connection: sa.Connection, start: int, chunk: Sequence[Item]) -> tuple[Load, list[int]]:
         loads.lock_source(connection, self.source)
@@ -173,7 +186,8 @@ class _Loader:
             outdated=len(judged[Verdict.OUTDATED]),
             forgotten=len(forgotten),
         )
-        stale = reviews.to_score(connection, [stored.review_key for stored in known.values()], self.versions)
+        keys = [stored.review_key for stored in known.values()]
+        stale = reviews.to_score(connection, keys, self.versions, self.alongside)
         return counts, sorted([*stale, *(key for key, row in new.items() if row.text)])
 
     def _refuse_a_rival_feed(self, load: Load, rows: Sequence[Row], known: dict[str, reviews.Known]) -> None:

@@ -65,8 +65,10 @@ class Service:
 
         self._threads = [self._every_few_seconds(self._tend), self._every_few_seconds(self._sweep)]
         log.info(
-            "ready: %d processes, %s, %s; %s",
-            *(self._pool.size, self._database.name, self._broker.name),
+            "ready on %s and %s; processes: %d; analyzers: %s",
+            self._database.name,
+            self._broker.name,
+            self._pool.size,
             loads.describe_versions(self._pipeline.versions),
         )
 

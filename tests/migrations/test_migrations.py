@@ -1,4 +1,7 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -12,6 +15,7 @@ from reviewmill.migrations import HEAD, VERSION_TABLE
 from reviewmill.worker.store import upgrade
 from reviewmill.worker.store.database import Database, open_database, read_only
 from reviewmill.worker.store.schema import metadata
+from tests.worker.ledger import Ledger
 
 VIEWS = {"review_sentiment", "aspect_sentiment", "review_findings", "load_progress", "rejected_rows"}
 
@@ -26,6 +30,28 @@ def test_the_migrations_give_the_declared_schema(db):
     open_database(db).close()
 
     assert differences_from_the_schema(db) == []
+
+
+def test_a_database_of_the_first_release_still_answers_and_takes_new_loads(tmp_path):
+    db = str(shutil.copy(Path(__file__).with_name("release-0.1.db"), tmp_path))
+
+    assert differences_from_the_schema(db) == []
+    with closing(Ledger(tmp_path, db)) as ledger:
+        assert ledger.statuses() == {
+            "a": "scored",
+            "b": "scored",
+            "c": "empty",
+            "d": "skipped",
+            "f": "pending",
+        }
+        assert ledger.rows("SELECT review_id, term FROM aspect_sentiment WHERE aspect = 'battery'") == [
+            ("a", "battery")
+        ]
+        assert ledger.rows("SELECT file, line FROM rejected_rows") == [("monday.jsonl", 6)]
+
+        rows = [{"review_id": key, "text": "The battery dies by noon."} for key in ("a", "e", "g")]
+        load = ledger.load(rows)
+        assert (load.new, load.changed, load.forgotten) == (1, 0, 1)
 
 
 def test_head_names_the_last_migration():

@@ -21,7 +21,8 @@ def laptop(tmp_path):
 
 @pytest.fixture
 def cluster(tmp_path, postgres_url, redis_server):
-    with closing(Site(tmp_path, postgres_url)) as site:
+    (folder := tmp_path / "cluster").mkdir()
+    with closing(Site(folder, postgres_url)) as site:
         site.environment["REVIEWMILL_BROKER"] = redis_server.url
         yield site
 

@@ -28,6 +28,15 @@ def test_a_dump_is_scored_and_a_second_run_scores_nothing(site):
     assert not (site.folder / "second").exists()
 
 
+def test_overlapping_dumps_in_one_run_are_scored_once(laptop):
+    dumps = [laptop.dump(numbered(count), f"{count}.csv") for count in (30, 40, 50)]
+
+    assert "50 scored" in laptop.run("run", *dumps, CALLS="calls")
+
+    laptop.settles_on(numbered(50))
+    assert len((laptop.folder / "calls").read_text().split()) == 50
+
+
 def test_a_bad_row_is_set_aside_and_a_blank_text_is_empty(laptop):
     lines = [
         '{"review_id": "a", "text": "Fine"}',

@@ -4,6 +4,8 @@ import base64
 import json
 import os
 import signal
+from collections import Counter
+from pathlib import Path
 
 import psutil
 import pytest
@@ -13,6 +15,7 @@ from reviewmill.worker.broker import QUEUE, Broker
 from tests.servers import free_port
 from tests.worker.sites import eventually, findings_of, numbered
 
+EXAMPLES = str(Path(__file__).parents[2] / "examples" / "reviews.csv")
 HELD = numbered(25) | {"slow": "!wait"} | numbered(25, start=25)
 
 
@@ -42,6 +45,22 @@ def test_enqueue_waits_for_a_worker_that_logs_one_line_for_each_batch(cluster):
     assert log.count("of load 1") == 4
     assert "Review number" not in log
     assert cluster.rows("SELECT * FROM mill_workers") == []
+
+
+def test_the_real_models_give_the_same_through_celery_and_postgresql_as_in_run(cluster, laptop):
+    for site in (cluster, laptop):
+        del site.environment["REVIEWMILL_PLUGIN"], site.environment["REVIEWMILL_DISABLE"]
+
+    cluster.start("worker", "--threads", "1")
+    laptop.run("run", EXAMPLES, "--batch-size", "500")
+    cluster.run("enqueue", EXAMPLES, "--wait")
+
+    for query in (
+        "SELECT review_id, status, predicted_stars, expected_stars, model_version FROM review_sentiment",
+        "SELECT review_id, term, aspect, topic, polarity, score, opinion, sentence FROM aspect_sentiment",
+        "SELECT review_id, analyzer, version, label, value, confidence, start_char FROM review_findings",
+    ):
+        assert Counter(cluster.rows(query)) == Counter(laptop.rows(query)) != Counter()
 
 
 def test_celerys_own_command_starts_the_same_worker(cluster):

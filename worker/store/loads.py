@@ -67,7 +67,7 @@ def has_others(connection: sa.Connection, load: Load) -> bool:
     return connection.scalar(others.limit(1)) is not None
 
 
-def begin(connection: sa.Connection, versions: Versions, **dump: str | None) -> Load:
+def begin(connection: sa.Connection, versions: Versions, /, **dump: str | None) -> Load:
     """Record a new load. With no `dump`, it is a rescore."""
     make_current(connection, versions)
     now = dialect_of(connection).now(connection)

@@ -55,13 +55,15 @@ def find(connection: sa.Connection, source: str, review_ids: Collection[str]) ->
     return {row[1]: Known(*row) for row in connection.execute(query).all()}
 
 
-def to_score(connection: sa.Connection, keys: Collection[int], versions: Versions) -> list[int]:
+def to_score(
+    connection: sa.Connection, keys: Collection[int], versions: Versions, alongside: Collection[int] = ()
+) -> list[int]:
+    """Those of the reviews that need scoring, unless they already wait in one of the loads `alongside`."""
     if not keys:
         return []
-    query = sa.select(reviews.c.review_key).where(
-        among(connection, reviews.c.review_key, keys), needs_scoring(versions, retry_failed=False)
-    )
-    return list(connection.scalars(query))
+    waiting = (reviews.c.status == "pending") & reviews.c.load_id.in_(alongside)
+    query = sa.select(reviews.c.review_key).where(among(connection, reviews.c.review_key, keys), ~waiting)
+    return list(connection.scalars(query.where(needs_scoring(versions, retry_failed=False))))
 
 
 def add(connection: sa.Connection, source: str, load_id: int, rows: Mapping[int, Row]) -> None:

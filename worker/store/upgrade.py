@@ -13,7 +13,7 @@ from reviewmill.worker.store.views import main_views
 
 
 def is_ours(connection: sa.Connection) -> bool:
-    return connection.dialect.has_table(connection, VERSION_TABLE)
+    return bool(sa.inspect(connection).has_table(VERSION_TABLE))
 
 
 def is_current(connection: sa.Connection) -> bool:

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from reviewmill.cli.preview import show_mapping, show_preview, show_unreadable
 from reviewmill.cli.session import counted, say, warn
 from reviewmill.cli.terminal import progress
-from reviewmill.dumps import Dump, open_dumps
+from reviewmill.dumps import Dump, DumpFormat, open_dumps
 from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.pipeline import load_formats, load_pipeline
 from reviewmill.settings import Settings
@@ -29,12 +29,13 @@ REVIEWS_THAT_CHANGE_PLANS = 10_000
 def load_and_score(scoring: Scoring, settings: Settings, paths: Sequence[str], *, allow_edits: bool) -> None:
     """A dump that is refused does not hold up the others."""
     began = time.monotonic()
+    formats = load_formats(settings)
     loaded: list[Load] = []
     refusals: list[str] = []
     with scoring:
         for path in paths:
             try:
-                for dump in _open(path, settings, scoring.database):
+                for dump in _open(path, settings, formats, scoring.database):
                     loaded.append(_load(scoring, dump, settings, allow_edits))
             except ReviewmillError as error:
                 refusals.append(str(error))
@@ -52,9 +53,10 @@ def load_and_score(scoring: Scoring, settings: Settings, paths: Sequence[str], *
 
 
 def preview_dumps(settings: Settings, paths: Sequence[str]) -> None:
+    formats = load_formats(settings)
     with Database(settings.db) as database:
         for path in paths:
-            for dump in _open(path, settings, database):
+            for dump in _open(path, settings, formats, database):
                 show_preview(dump)
 
 
@@ -87,12 +89,12 @@ def preview_rescore(settings: Settings) -> None:
             say(f"  {name} (version {versions[name]}): {count:,}")
 
 
-def _open(path: str, settings: Settings, database: Database) -> Iterator[Dump]:
+def _open(path: str, settings: Settings, formats: Sequence[DumpFormat], database: Database) -> Iterator[Dump]:
     order = None
     if database.exists():
         database.prepare()
         order = database.read(loads.remembered_order, settings.source)
-    return open_dumps([path], settings, load_formats(settings), remembered_order=order)
+    return open_dumps([path], settings, formats, remembered_order=order)
 
 
 def _load(scoring: Scoring, dump: Dump, settings: Settings, allow_edits: bool) -> Load:
@@ -112,6 +114,7 @@ def _load(scoring: Scoring, dump: Dump, settings: Settings, allow_edits: bool) -
             settings,
             scoring.pipeline.versions,
             allow_edits=allow_edits,
+            alongside=scoring.load_ids,
             on_progress=on_progress,
         )
 

@@ -62,7 +62,7 @@ def _load_lines(load: "LoadStatus") -> list[str]:
             f"{load.unchanged:,} unchanged, {load.rejected:,} rejected"
         )
     if load.queued:
-        rate = f", {load.reviews_per_second:,.0f} a second" if load.reviews_per_second else ""
+        rate = f", {load.reviews_per_second:,g} a second" if load.reviews_per_second else ""
         left = f", about {timedelta(seconds=load.seconds_left)} left" if load.seconds_left else ""
         lines.append(f"  {load.queued - load.waiting:,} of {load.queued:,} reviews done{rate}{left}")
     if load.problem:
