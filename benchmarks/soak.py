@@ -53,6 +53,7 @@ def register_analyzers(register):
 class Soak:
     def __init__(self, site: Site, postgres: Postgres, redis: Redis, chance: random.Random) -> None:
         self.site, self.postgres, self.redis, self.chance = site, postgres, redis, chance
+        self.whim = random.Random(chance.random())  # Its draws depend on timing, so the dumps do not use it.
         self.workers = [site.start("worker") for _ in range(WORKERS)]
         self.reviews: dict[str, str] = {}
         self.injected: Counter[str] = Counter()
@@ -83,7 +84,7 @@ class Soak:
             if self.waiting():
                 self.faults[name]()
                 self.injected[name] += 1
-                time.sleep(self.chance.uniform(0.1, 0.8))
+                time.sleep(self.whim.uniform(0.1, 0.8))
         eventually(
             lambda: self.waiting() <= count
         )  # The next night's edits find some reviews still unscored.
@@ -109,13 +110,14 @@ class Soak:
                 each for each in ready if psutil.Process(each.process.pid).status() != psutil.STATUS_STOPPED
             ]
 
-        workers = eventually(running)
-        return workers[int(self.chance.random() * len(workers))]
+        return self.whim.choice(eventually(running))
 
     def kill_child(self) -> None:
-        for child in eventually(psutil.Process(self.running_worker().process.pid).children):
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
+        def children() -> list[psutil.Process]:
+            return [child for each in self.workers for child in psutil.Process(each.process.pid).children()]
+
+        with suppress(psutil.NoSuchProcess):
+            self.whim.choice(eventually(children)).kill()
 
     def replace_worker(self, stop: signal.Signals) -> None:
         worker = self.running_worker()

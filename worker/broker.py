@@ -32,6 +32,8 @@ class Broker:
                 "socket_connect_timeout": SOCKET_SECONDS,
                 "socket_keepalive": True,
                 "max_retries": 0,
+                # SQL knows what is unfinished. If on, losing Redis crashes a worker that holds messages.
+                "ack_emulation": False,
             },
             task_default_queue=QUEUE,
             task_serializer="json",

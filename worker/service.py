@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 from celery import Celery, signals
+from kombu.transport.virtual import QoS
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import load_pipeline
@@ -101,6 +102,9 @@ class Service:
             worker_hijack_root_logger=False,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
+            broker_channel_error_retry=True,
+            worker_enable_prefetch_count_reduction=False,
+            worker_cancel_long_running_tasks_on_connection_loss=True,  # None of ours; unset, it warns.
         )
 
         @app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
@@ -112,6 +116,7 @@ class Service:
 
     def _join_worker(self, sender: Any, **details: Any) -> None:
         sender.pool_cls = "threads"  # A forked copy of the mill would have no scoring processes.
+        QoS.restore_at_shutdown = False  # The sweep replaces unread messages.
         signals.worker_shutting_down.connect(self.stop)
         signals.worker_shutdown.connect(self.close)
         try:
@@ -136,7 +141,7 @@ class Service:
 
     def _tend(self) -> None:
         if self._pool.failure and not self._stopping.is_set():
-            log.error("%s", self._pool.failure)
+            self._warn("failure", str(self._pool.failure))
             os.kill(os.getpid(), signal.SIGTERM)
 
         self._mill.tend()

@@ -127,6 +127,20 @@ def test_messages_lost_with_redis_are_published_again(cluster, redis_server):
     cluster.settles_on(numbered(35))
 
 
+def test_a_busy_worker_that_holds_messages_outlives_redis(cluster, redis_server):
+    worker, _ = hold_a_worker(cluster)
+
+    redis_server.stop()
+    worker.says("Cannot connect")
+    redis_server.start()
+    cluster.open_gate()
+    cluster.settles_on(HELD)
+    cluster.run("enqueue", cluster.dump(numbered(5, start=100), "next.csv"), "--wait")
+
+    worker.signal(signal.SIGTERM)
+    worker.ends()
+
+
 def test_a_restart_of_postgresql_is_waited_out_and_counts_against_no_batch(cluster, postgres_server):
     worker, _ = hold_a_worker(cluster)
 

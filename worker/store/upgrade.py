@@ -13,14 +13,15 @@ from reviewmill.worker.store.views import main_views
 
 
 def is_ours(connection: sa.Connection) -> bool:
-    return bool(sa.inspect(connection).has_table(VERSION_TABLE))
+    return sa.inspect(connection).has_table(VERSION_TABLE)
 
 
 def is_current(connection: sa.Connection) -> bool:
     """A check that is quick enough for every command, as it does not import Alembic."""
     if _revision(connection) != HEAD:
         return False
-    return connection.scalar(sa.select(installed_views.c.digest)) == _digest(_views(dialect_of(connection)))
+    installed: str | None = connection.scalar(sa.select(installed_views.c.digest))
+    return installed == _digest(_views(dialect_of(connection)))
 
 
 def upgrade(connection: sa.Connection) -> None:
