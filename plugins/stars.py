@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from reviewmill.contract import Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import HeadAnalyzer
-from reviewmill.inference.ratings import STARS_OF
+from reviewmill.inference.ratings import SENTIMENT_OF, STARS_OF, class_ratings
 from reviewmill.inference.sentences import Span
 from reviewmill.settings import Settings
 
@@ -19,13 +19,19 @@ class Stars(HeadAnalyzer):
     name = "stars"
 
     def find(self, text: "EncodedText", terms: Sequence[Span]) -> list[Finding]:
-        chances = dict(enumerate(self.head.judge_text(text).tolist(), start=1))
+        by_class = self.head.judge_text(text).tolist()
+        chances, expected = dict.fromkeys(SENTIMENT_OF, 0.0), 0.0
+        for rating, chance in zip(class_ratings(len(by_class)), by_class, strict=True):
+            chances[round(rating)] += chance
+            expected += min(max(rating, 1), 5) * chance
         by_sentiment = {name: sum(chances[stars] for stars in STARS_OF[name]) for name in STARS_OF}
 
         # The sentiment is settled first, so that the stars can never contradict it.
         sentiment = max(by_sentiment, key=by_sentiment.__getitem__)
-        likeliest = max(STARS_OF[sentiment], key=chances.__getitem__)
-        expected = sum(stars * chance for stars, chance in chances.items())
+        if len(by_class) == len(STARS_OF):  # A model of three classes has only its doubt to grade by.
+            likeliest = min(STARS_OF[sentiment], key=lambda stars: abs(stars - expected))
+        else:
+            likeliest = max(STARS_OF[sentiment], key=chances.__getitem__)
         return [
             Finding(
                 sentiment, round(expected, 4), round(by_sentiment[sentiment], 4), data={"stars": likeliest}
@@ -35,4 +41,10 @@ class Stars(HeadAnalyzer):
 
 @hookimpl
 def register_analyzers(register: Callable[[Analyzer], None], settings: Settings) -> None:
+    if settings.stars_model and "stars" not in settings.disable:
+        from reviewmill.inference.hub import hub_checkpoint
+
+        # It goes first, so that a --checkpoint with a stars head still replaces it.
+        checkpoints = [hub_checkpoint(settings.stars_model), *settings.checkpoint]
+        settings = settings.model_copy(update={"checkpoint": checkpoints})
     register(Stars(settings))

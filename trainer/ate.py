@@ -1,4 +1,4 @@
-"""The head behind the `ate` analyzer, which tags aspect terms, and its loss."""
+"""The heads behind the `ate` analyzer, which tags aspect terms, and their loss."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from reviewmill.contract import SENTIMENTS
 from reviewmill.inference.tags import BEGINS, OUTSIDE, to_tags
-from reviewmill.trainer.heads import UNLABELLED, Head
+from reviewmill.trainer.heads import UNLABELLED, Design, Head, Marked, dense_layers
 from reviewmill.trainer.reading import Reading
 from reviewmill.trainer.recipe import Task
 
@@ -16,22 +16,8 @@ SUSPECTED = 0.15
 """The chance of being a term above which an unmarked word is given the benefit of the doubt."""
 
 
-class TermHead(Head):
-    """Tags each token from its own vector and a narrow view of its neighbours'."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__(width)
-        self.direct = nn.Linear(width, 3)
-        self.narrow = nn.Linear(width, 48)
-        self.neighbours = nn.Linear(3 * 48, 3)
-
-    def logits(self, vectors: Tensor) -> Tensor:
-        narrow = nn.functional.pad(self.narrow(vectors).relu(), (0, 0, 1, 1))
-        side_by_side = torch.cat([narrow[:-2], narrow[1:-1], narrow[2:]], dim=-1)
-        logits: Tensor = self.direct(vectors) + self.neighbours(side_by_side)
-        return logits / self.temperature
-
-    def loss(self, reading: Reading, heads: Mapping[Task, Head]) -> Tensor | None:
+class Tagger(Head):
+    def mark(self, reading: Reading, heads: Mapping[Task, Head]) -> Marked | None:
         texts = [text for text in reading.teaching("ate") if text.lesson.example.aspects is not None]
         if not texts:
             return None
@@ -42,7 +28,8 @@ class TermHead(Head):
             tags[text.rows] = to_tags(terms, len(text.tokens.ids))
 
         log_chances = self.logits(reading.vectors).log_softmax(-1)
-        labelled = int((tags != UNLABELLED).sum())
+        right = reading.tensor(tags.copy())
+        labelled = right != UNLABELLED
 
         suspected = (log_chances[:, OUTSIDE].exp() < 1 - SUSPECTED).cpu().numpy() & (tags == OUTSIDE)
         doubts = [
@@ -58,7 +45,35 @@ class TermHead(Head):
         )
         if doubts:
             loss = loss + _unmarked_loss(log_chances, reading.tensor(doubts), reading, heads.get("polarity"))
-        return loss / labelled
+        return Marked(loss / labelled.sum(), right[labelled], log_chances.argmax(-1)[labelled])
+
+
+class TermHead(Tagger):
+    """Tags each token from its own vector and a narrow view of its neighbours'."""
+
+    def __init__(self, width: int, design: Design) -> None:
+        super().__init__(width, design)
+        self.direct = nn.Linear(width, 3)
+        self.narrow = nn.Linear(width, 48)
+        self.neighbours = nn.Linear(3 * 48, 3)
+
+    def logits(self, vectors: Tensor) -> Tensor:
+        narrow = nn.functional.pad(self.narrow(vectors).relu(), (0, 0, 1, 1))
+        side_by_side = torch.cat([narrow[:-2], narrow[1:-1], narrow[2:]], dim=-1)
+        logits: Tensor = self.direct(vectors) + self.neighbours(side_by_side)
+        return logits / self.temperature
+
+
+class PlainTermHead(Tagger):
+    """Tags each token from its own vector alone."""
+
+    def __init__(self, width: int, design: Design) -> None:
+        super().__init__(width, design)
+        self.judge = dense_layers(width, design.head, self.classes)
+
+    def logits(self, vectors: Tensor) -> Tensor:
+        logits: Tensor = self.judge(vectors)
+        return logits / self.temperature
 
 
 def _unmarked_loss(log_chances: Tensor, places: Tensor, reading: Reading, polarity: Head | None) -> Tensor:

@@ -1,93 +1,167 @@
-"""The pretrained encoder that a run starts from: one from the Hugging Face Hub, or a checkpoint's."""
+"""The encoder that a run starts from: a Hugging Face model, a checkpoint's, or a new one over words."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from safetensors.torch import load_file
-from tokenizers import Regex, Tokenizer, normalizers
-from torch import Tensor
-from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
+from torch import nn
+from transformers import AutoConfig, AutoModel
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import (
-    GRAPH,
-    HEAD_WEIGHTS,
     MANIFEST,
     EncoderManifest,
     bundled_checkpoint,
+    find_head,
     heads_in,
 )
+from reviewmill.inference.designs import WordModel
 from reviewmill.inference.encoder import load_cutter
-from reviewmill.inference.int8 import FAMILIES, read_graph
+from reviewmill.inference.networks.adapters import Adapter
+from reviewmill.inference.networks.base import Network
+from reviewmill.inference.networks.pretrained import (
+    Pretrained,
+    load_tokenizer,
+    longest_window,
+    without_pooler,
+)
+from reviewmill.inference.networks.storage import dropout_options, load_network
+from reviewmill.inference.networks.word_level import word_network
+from reviewmill.inference.pairs import PAIR_ROOM
 from reviewmill.inference.windows import WindowCutter
 from reviewmill.trainer.recipe import Recipe
 
-# Word-piece vocabularies have no emoji, and would read a thumb up and a thumb down as the same unknown token.
-_EMOJI_WORDS = {
-    " great ": "[👍👌👏🙌💯😀😃😄😁😊☺🙂😍🥰😘🤩😋❤♥💕💖💗💙💚💛💜]+",
-    " terrible ": "[👎😡😠🤬😤😞😔😟🙁☹😒😩😫🤮🤢💩💔]+",
-}
+if TYPE_CHECKING:
+    from peft import LoraModel
 
 
-@dataclass(frozen=True)
+@dataclass
 class Backbone:
-    transformer: PreTrainedModel
+    network: Network
     cutter: WindowCutter
     blank_token: int
     checkpoint: Path | None = None
     """The checkpoint that it came from, if any."""
-    head_weights: dict[str, dict[str, Tensor]] = field(default_factory=dict)
+    encoder_folder: Path | None = None
+    """Where its encoder is kept, for as long as the run leaves that untouched."""
+    lora: "LoraModel | None" = None
+
+    @property
+    def is_paired(self) -> bool:
+        return isinstance(self.network, Pretrained) and self.network.paired
+
+    def merge_lora(self) -> None:
+        """Add the updates into the weights, which leaves an ordinary encoder that scores at full speed."""
+        if self.lora:
+            self.lora.merge_and_unload()
+            self.lora = None
 
 
-def load_backbone(recipe: Recipe) -> Backbone:
-    options = {"hidden_dropout_prob": recipe.dropout, "attention_probs_dropout_prob": recipe.dropout}
+def load_backbone(recipe: Recipe, texts: Iterable[str] = ()) -> Backbone:
+    """`texts` are the training texts, from which a word-level model takes its vocabulary."""
+    if recipe.words:
+        return _from_scratch(recipe.words, recipe, texts)
+
     folder = bundled_checkpoint() if recipe.backbone == "bundled" else Path(recipe.backbone)
-    if (folder / "encoder" / MANIFEST).is_file():
-        backbone = _from_checkpoint(folder, options)
-    else:
-        backbone = _from_hub(recipe, options)
+    backbone = _from_checkpoint(folder, recipe) if any(folder.glob(f"*/{MANIFEST}")) else _from_hub(recipe)
+    network, was_paired = backbone.network, backbone.is_paired
 
-    transformer = backbone.transformer
-    transformer.set_attn_implementation("eager")  # On short windows it is the faster to train.
-    if recipe.frozen_layers == "all":
-        transformer.requires_grad_(False)
+    if isinstance(network, Pretrained):
+        network.paired |= recipe.paired
+        _check_window(backbone, network, recipe)
+        network.transformer.set_attn_implementation("eager")  # On short windows it is the faster to train.
+        _choose_what_learns(backbone, network, recipe)
+    elif recipe.paired or recipe.adapters or recipe.lora or recipe.frozen_layers not in (0, "all"):
+        raise ReviewmillError(
+            f"{folder} is a word-level model. Train it further with the recipe further or head."
+        )
     elif recipe.frozen_layers:
-        for frozen in ("embeddings", *(f"encoder.layer.{n}" for n in range(recipe.frozen_layers))):
-            transformer.get_submodule(frozen).requires_grad_(False)
+        network.requires_grad_(False)
+
+    if backbone.is_paired != was_paired or any(p.requires_grad for p in network.parameters()):
+        backbone.encoder_folder = None
     return backbone
 
 
-def _from_checkpoint(checkpoint: Path, options: dict[str, Any]) -> Backbone:
-    folder = checkpoint / "encoder"
+def _from_scratch(model: WordModel, recipe: Recipe, texts: Iterable[str]) -> Backbone:
+    from reviewmill.inference.words import MARKS, UNKNOWN, WordCutter, learn_vocabulary
+
+    tokenizer = learn_vocabulary(texts, model)
+    model = model.model_copy(update={"vocabulary": max(tokenizer.get_vocab_size(), len(MARKS) + 1)})
+    cutter = WordCutter(tokenizer, recipe.window, model)
+    return Backbone(word_network(model, recipe.dropout), cutter, MARKS.index(UNKNOWN))
+
+
+def _from_checkpoint(checkpoint: Path, recipe: Recipe) -> Backbone:
+    folder = find_head(heads_in(checkpoint)[0], [checkpoint]).encoder_folder
     manifest = EncoderManifest.read(folder)
     manifest.verify(folder)
-    return Backbone(
-        transformer=read_graph(folder / GRAPH, manifest.architecture, **options),
-        cutter=load_cutter(folder, manifest.window),
-        blank_token=manifest.blank_token,
-        checkpoint=checkpoint,
-        head_weights={name: load_file(checkpoint / name / HEAD_WEIGHTS) for name in heads_in(checkpoint)},
-    )
+    if manifest.network == "classifier":
+        raise ReviewmillError(
+            f"{checkpoint} is a converted stars model. Give --backbone that model's own name."
+        )
+
+    network = load_network(folder, manifest, recipe.dropout)
+    return Backbone(network, load_cutter(folder, manifest), manifest.blank_token, checkpoint, folder)
 
 
-def _from_hub(recipe: Recipe, options: dict[str, Any]) -> Backbone:
+def _from_hub(recipe: Recipe) -> Backbone:
     try:
-        config = AutoConfig.from_pretrained(recipe.backbone, **options)
-        if config.model_type not in FAMILIES or config.hidden_act != "gelu":
-            raise ReviewmillError(
-                f"{recipe.backbone} is a {config.model_type} model. Choose one of: {', '.join(FAMILIES)}."
-            )
-        transformer = AutoModel.from_pretrained(recipe.backbone, config=config, add_pooling_layer=False)
-        pretrained = AutoTokenizer.from_pretrained(recipe.backbone)
+        config = AutoConfig.from_pretrained(recipe.backbone)
+        if config.is_encoder_decoder or not hasattr(config, "vocab_size"):
+            raise ValueError(f"A {config.model_type} model is not a text encoder.")
+        config.update(dropout_options(config.to_dict(), recipe.dropout))
+        transformer = AutoModel.from_pretrained(recipe.backbone, config=config, **without_pooler(config))
+        tokenizer, blank_token = load_tokenizer(recipe.backbone)
     except (OSError, ValueError) as error:
         raise ReviewmillError(
             f"The backbone {recipe.backbone} could not be loaded: {str(error).splitlines()[0]} "
-            "Give a Hugging Face model's name, or a checkpoint folder."
+            "Give a Hugging Face encoder's name, or a checkpoint folder."
         ) from error
+    return Backbone(Pretrained(transformer.float()), WindowCutter(tokenizer, recipe.window), blank_token)
 
-    tokenizer = Tokenizer.from_str(pretrained.backend_tokenizer.to_str())
-    if pretrained.unk_token_id in tokenizer.encode("👍").ids:
-        spelt_out = [normalizers.Replace(Regex(emoji), word) for word, emoji in _EMOJI_WORDS.items()]
-        tokenizer.normalizer = normalizers.Sequence([*spelt_out, tokenizer.normalizer])
-    return Backbone(transformer.float(), WindowCutter(tokenizer, recipe.window), pretrained.mask_token_id)
+
+def _check_window(backbone: Backbone, network: Pretrained, recipe: Recipe) -> None:
+    longest = longest_window(network.config) - PAIR_ROOM * network.paired
+    if backbone.cutter.size > longest:
+        raise ReviewmillError(
+            f"{recipe.backbone} has room for a window of {longest}. Add: --set window={longest}"
+        )
+    if (network.paired or (recipe.head and recipe.head.plain)) and not backbone.cutter.unmarked.start:
+        raise ReviewmillError(
+            f"{recipe.backbone} has no opening mark, such as [CLS], for this recipe's head to read. "
+            "Use it with the recipe minilm."
+        )
+
+
+def _choose_what_learns(backbone: Backbone, network: Pretrained, recipe: Recipe) -> None:
+    transformer = network.transformer
+    if recipe.adapters:
+        network.adapt(recipe.adapters)
+        transformer.requires_grad_(False)
+        for module in transformer.modules():
+            if isinstance(module, Adapter | nn.LayerNorm):
+                module.requires_grad_(True)
+    elif recipe.lora:
+        from peft import LoraConfig, LoraModel
+
+        config = LoraConfig(r=recipe.lora, lora_alpha=2 * recipe.lora, target_modules="all-linear")
+        backbone.lora = LoraModel(transformer, config, "default")
+
+    if recipe.frozen_layers == "all":
+        transformer.requires_grad_(False)
+    elif recipe.frozen_layers:
+        embeddings = [module for name, module in transformer.named_children() if "embed" in name]
+        for module in [*embeddings, *_lowest_layers(transformer, recipe.frozen_layers)]:
+            module.requires_grad_(False)
+
+
+def _lowest_layers(transformer: Any, count: int) -> list[nn.Module]:
+    stacks = [module for module in transformer.modules() if isinstance(module, nn.ModuleList)]
+    layers = list(max(stacks, key=len, default=()))
+    if count > len(layers):
+        raise ReviewmillError(
+            f"The encoder has {len(layers)} layers, so frozen_layers cannot be {count}. Lower it."
+        )
+    return layers[:count]

@@ -1,46 +1,42 @@
 """A checkpoint's card: what it was trained on, how, and how well it does."""
 
-from collections.abc import Mapping, Sequence
+import re
 
-from reviewmill.trainer.corpus import Part
-from reviewmill.trainer.joint import JointModel
-from reviewmill.trainer.loop import Progress
-from reviewmill.trainer.metrics import Scores
+from reviewmill.trainer.outcome import Outcome, Rows
 from reviewmill.trainer.tables import score_rows
 
+_MARKUP = re.compile(r"[\\`*<>|]|(?<=\])\(")
 
-def model_card(
-    model: JointModel, parts: Sequence[Part], progress: Progress, scores: Mapping[str, Mapping[str, Scores]]
-) -> str:
-    recipe = model.recipe
-    data = [
-        [
-            part.name,
-            f"{len(part.train):,}",
-            f"{part.epochs(recipe):g}",
-            "aspects model-labelled by the teacher" if part.model_labelled else "the file's own",
-            part.source.credit,
-        ]
-        for part in parts
-    ]
-    settings = recipe.model_dump(exclude={"sets", "test_sets"}, exclude_none=True)
 
+def model_card(outcome: Outcome) -> str:
     sections = [
         "# reviewmill checkpoint",
-        f"Heads for {', '.join(f'`{task}`' for task in model.heads)}, on an int8 encoder trained from "
-        f"`{recipe.backbone}`. Use it by giving this folder to `--checkpoint`.",
+        f"Heads for {', '.join(f'`{task}`' for task in outcome.tasks)}, on an int8 encoder trained from "
+        f"{_plain(outcome.origin)}. It scores reviews in: {', '.join(outcome.languages) or 'any language'}. "
+        "Use it by giving this folder to `--checkpoint`.",
         "## Data",
-        _table([["file", "texts", "epochs", "labels", "origin and terms"], *data]),
-        f"{sum(part.leaked for part in parts):,} texts were left out because a test file has them too.",
+        _table(outcome.data_rows()),
+        f"{sum(part.leaked for part in outcome.parts):,} texts were left out, as test or dev data has them.",
         "## Training",
-        f"{progress.steps:,} steps, over {progress.lessons:,} texts and {progress.tokens:,} tokens.",
-        _table([["setting", "value"], *([name, f"`{value}`"] for name, value in settings.items())]),
-        "## Scores on texts held out of the training files",
-        *(f"`{file}`\n\n{_table(score_rows(measures))}" for file, measures in scores.items()),
+        outcome.effort,
+        _table(outcome.setting_rows()),
     ]
+    if trials := outcome.trial_rows():
+        sections += ["## Search", _table(trials)]
+
+    sections.append("## Scores on texts held out of training")
+    sections += [f"{_plain(file)}\n\n{_table(score_rows(each))}" for file, each in outcome.scores.items()]
+    if not outcome.scores:
+        sections.append("No text was held out, so nothing was measured. Give more data, or `--dev`.")
+    if int8 := outcome.int8_rows():
+        sections += ["## What int8 costs", f"On the same {len(outcome.unquantised):,} texts.", _table(int8)]
     return "\n\n".join(sections) + "\n"
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
+def _table(rows: Rows) -> str:
     header, *body = rows
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body])
+    return "\n".join(f"| {' | '.join(map(_plain, row))} |" for row in [header, ["---"] * len(header), *body])
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -1,17 +1,32 @@
-"""A run's data: what is held out, what is drawn for training, and in which order."""
+"""A run's data: what is learnt from, what is held out, and what a test file rules out."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+import logging
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
 from reviewmill.trainer.examples import Example
-from reviewmill.trainer.labelled import read_examples
+from reviewmill.trainer.labelled import Split, read_examples, read_splits
 from reviewmill.trainer.recipe import DataSet, Recipe, Task
 from reviewmill.trainer.spacing import respace
+
+log = logging.getLogger(__name__)
+
+DATABASE = Path("the database")
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where a run's examples come from."""
+
+    data: Sequence[Path] = ()
+    dev: Sequence[Path] = ()
+    tests: Sequence[Path] = ()
+    stored: Sequence[Example] = ()
+    """The database's rated reviews."""
+    reading: DumpSettings = field(default_factory=DumpSettings)
+    label_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -22,8 +37,8 @@ class Part:
     train: list[Example]
     dev: list[Example]
     leaked: int = 0
-    """How many texts were left out because a test file has them too."""
-    model_labelled: bool = False
+    """How many texts were left out because a test or dev file has them too."""
+    labels: str = "the file's own"
 
     @property
     def name(self) -> str:
@@ -38,86 +53,68 @@ class Part:
         return [example for example in self.train if any(map(example.has_labels_for, wanted))]
 
 
-@dataclass(frozen=True, slots=True)
-class Lesson:
-    """An example, with what the losses must know about the file that it came from."""
-
-    example: Example
-    source: DataSet
-    star_shift: tuple[float, ...]
-    """Added to the star logits in training, so that the file's own shares of ratings are not learnt."""
-
-
-def read_parts(
-    recipe: Recipe, data: Sequence[Path], tests: Sequence[Path] = (), reading: DumpSettings | None = None
-) -> list[Part]:
+def read_parts(recipe: Recipe, sources: Sources) -> list[Part]:
     """Read the files given and, from a folder, the recipe's own sets."""
-    sources: list[DataSet] = []
-    test_files = list(tests)
-    for path in data:
+    options = sources.reading, sources.label_column
+    sets, test_files = _expand(recipe, sources)
+
+    files = [(each, read_splits(each.path, *options)) for each in sets]
+    files += [(DataSet(path=path), {"dev": read_examples(path, *options)}) for path in sources.dev]
+    if sources.stored:
+        files.append((DataSet(path=DATABASE), {"train": list(sources.stored)}))
+
+    def texts_of(split: Split) -> set[int]:
+        return {example.fingerprint for _, splits in files for example in splits.get(split, ())}
+
+    in_tests = {example.fingerprint for path in test_files for example in read_examples(path, *options)}
+    in_dev = texts_of("dev")
+    rules = _Rules(recipe, in_tests | texts_of("test") | in_dev, dev_share=0 if in_dev else recipe.dev_share)
+
+    parts = [part for source, splits in files for part in rules.split(source, splits)]
+    if leaked := sum(part.leaked for part in parts):
+        log.warning(f"Left out {leaked:,} training texts that the test or dev data has too.")
+    return parts
+
+
+def _expand(recipe: Recipe, sources: Sources) -> tuple[list[DataSet], list[Path]]:
+    sets: list[DataSet] = []
+    test_files = list(sources.tests)
+    for path in sources.data:
         if recipe.sets and path.is_dir():
-            sources += [source.model_copy(update={"path": path / source.path}) for source in recipe.sets]
+            sets += [each.model_copy(update={"path": path / each.path}) for each in recipe.sets]
             test_files += [path / name for name in recipe.test_sets]
         else:
-            sources.append(DataSet(path=path))
-
-    in_tests = {example.fingerprint for path in test_files for example in read_examples(path, reading)}
-    return [_split(source, read_examples(source.path, reading), recipe, in_tests) for source in sources]
+            sets.append(DataSet(path=path))
+    return sets, test_files
 
 
-def _split(source: DataSet, examples: Sequence[Example], recipe: Recipe, in_tests: set[int]) -> Part:
-    train, dev, leaked = [], [], 0
-    for example in examples:
-        if source.pretokenised:
-            example = respace(example)
+@dataclass(frozen=True)
+class _Rules:
+    recipe: Recipe
+    ruled_out: set[int]
+    dev_share: float
 
-        # Splitting by the text holds a sentence out of every file that has it.
-        fingerprint = example.fingerprint
-        if fingerprint in in_tests:
-            leaked += 1
-        elif fingerprint % 1000 < recipe.dev_share * 1000:
-            dev.append(example)
-        elif len(example.text) <= (recipe.longest_text or len(example.text)):
-            train.append(example)
-    return Part(source, train, dev, leaked)
+    def split(self, source: DataSet, splits: dict[Split, list[Example]]) -> Iterator[Part]:
+        train, dev, leaked = [], list(splits.get("dev", ())), 0
+        for example in splits.get("train", ()):
+            if source.pretokenised:
+                example = respace(example)
 
+            # Splitting by the text holds a sentence out of every file that has it.
+            fingerprint = example.fingerprint
+            if fingerprint in self.ruled_out:
+                leaked += 1
+            elif fingerprint % 1000 < self.dev_share * 1000:
+                dev.append(example)
+            elif len(example.text) <= (self.recipe.longest_text or len(example.text)):
+                train.append(example)
+        yield Part(source, train, dev, leaked)
 
-def plan_lessons(parts: Sequence[Part], tasks: Collection[Task], recipe: Recipe) -> list[Lesson]:
-    """Every lesson of the run, in order. Each file's passes are spread evenly from start to end."""
-    random = np.random.default_rng(recipe.seed)
-    lessons: list[Lesson] = []
-    times: list[float] = []
-    for part in parts:
-        examples = part.teaching(tasks)
-        drawn = draw(examples, round(part.epochs(recipe) * len(examples)), recipe.star_balance, random)
-        lessons += as_lessons(drawn, part.source, recipe)
-        times += ((np.arange(len(drawn)) + random.random(len(drawn))) / max(len(drawn), 1)).tolist()
+        if self.recipe.phrase_epochs and (phrases := self._phrases(train, dev)):
+            passes = source.model_copy(update={"epochs": self.recipe.phrase_epochs})
+            yield Part(passes, phrases, dev=[], labels="its training sentences' phrases")
 
-    if not lessons:
-        raise ReviewmillError("No labelled text is left to train on. Give more data, or more epochs.")
-    return [lessons[index] for index in np.argsort(times)]
-
-
-def draw(
-    examples: Sequence[Example], count: int, balance: float, random: np.random.Generator
-) -> list[Example]:
-    """`count` examples, leaning towards rare ratings. None comes again until all of its rating have come."""
-    stars = np.array([example.stars or 0 for example in examples], dtype=np.int64)
-    sizes = np.bincount(stars)
-    weights = np.where(sizes > 0, sizes ** (1 - balance), 0)
-
-    drawn: list[tuple[float, Example]] = []
-    for rating in np.flatnonzero(sizes):
-        wanted = round(count * weights[rating] / weights.sum())
-        members = np.flatnonzero(stars == rating)
-        passes = [random.permutation(members) for _ in range(wanted // len(members) + 1)]
-        for place, index in enumerate(np.concatenate(passes)[:wanted]):
-            drawn.append(((place + random.random()) / wanted, examples[index]))
-    return [example for _, example in sorted(drawn, key=lambda pair: pair[0])]
-
-
-def as_lessons(examples: Sequence[Example], source: DataSet, recipe: Recipe) -> list[Lesson]:
-    counts = np.bincount([example.stars or 0 for example in examples], minlength=6)[1:] + 1
-    shift = np.log(counts / counts.sum() / recipe.star_shares) if recipe.star_shares else np.zeros(5)
-    star_shift = tuple(shift.tolist())
-    return [Lesson(example, source, star_shift) for example in examples]
+    def _phrases(self, train: Iterable[Example], dev: Iterable[Example]) -> list[Example]:
+        ruled_out = self.ruled_out | {example.fingerprint for example in dev}
+        distinct = {phrase.text: phrase for example in train for phrase in example.phrases}
+        return [respace(phrase) for phrase in distinct.values() if phrase.fingerprint not in ruled_out]

@@ -2,8 +2,11 @@
 
 import re
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
+from reviewmill.contract import SENTIMENTS
+from reviewmill.inference.ratings import SENTIMENT_OF
 from reviewmill.inference.sentences import Span
 from reviewmill.trainer.recipe import Task
 
@@ -16,6 +19,15 @@ class Aspect:
     opinions: tuple[Span, ...] | None = None
     """None where the data does not mark opinion words."""
 
+    @property
+    def sentiment(self) -> str | None:
+        return SENTIMENTS[self.polarity.index(max(self.polarity))] if self.polarity else None
+
+
+def certain(sentiment: str) -> tuple[float, ...]:
+    """A polarity as a person gives it."""
+    return tuple(float(sentiment == each) for each in SENTIMENTS)
+
 
 @dataclass(frozen=True, slots=True)
 class Example:
@@ -24,11 +36,29 @@ class Example:
     text: str
     stars: int | None = None
     aspects: tuple[Aspect, ...] | None = None
+    label: str | None = field(default=None, repr=False)
+    """The sentiment, in data that has three classes and no stars."""
+    exact_stars: float | None = field(default=None, repr=False)
+    """The rating before it was rounded, from 0.5 to 5.5."""
+    phrases: tuple["Example", ...] = field(default=(), repr=False)
+    """Parts of the text that have labels of their own."""
+
+    @property
+    def sentiment(self) -> str | None:
+        return SENTIMENT_OF[self.stars] if self.stars else self.label
+
+    def reworded(self, text: str, moved: Callable[[Span], Span]) -> "Example":
+        """The same labels on a changed text, where `moved` gives each span's new place."""
+        aspects = self.aspects and tuple(
+            replace(each, span=moved(each.span), opinions=each.opinions and tuple(map(moved, each.opinions)))
+            for each in self.aspects
+        )
+        return replace(self, text=text, aspects=aspects)
 
     def has_labels_for(self, task: Task) -> bool:
         aspects = self.aspects or ()
         return {
-            "stars": self.stars is not None,
+            "stars": self.sentiment is not None,
             "ate": self.aspects is not None,
             "polarity": any(aspect.polarity for aspect in aspects),
             "opinions": any(aspect.opinions is not None for aspect in aspects),
@@ -38,3 +68,7 @@ class Example:
     def fingerprint(self) -> int:
         """The same for copies of a text that differ only in case, spacing and punctuation."""
         return zlib.crc32((re.sub(r"\W+", "", self.text.lower()) or self.text).encode())
+
+
+def rated(text: str, rating: float) -> Example:
+    return Example(text, stars=int(rating + 0.5), exact_stars=rating)

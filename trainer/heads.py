@@ -1,37 +1,94 @@
-"""What the four heads have in common."""
+"""What the heads have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
+from pydantic import BaseModel
 from torch import Tensor, nn
 
 from reviewmill.inference.tags import REACH
+from reviewmill.trainer.examples import Example
 from reviewmill.trainer.reading import Reading
-from reviewmill.trainer.recipe import Task
+from reviewmill.trainer.recipe import HeadDesign, Labels, Task
 
 UNLABELLED = -1
+
+
+class Design(BaseModel, frozen=True):
+    """All that decides a head's shape, besides its encoder."""
+
+    head: HeadDesign = HeadDesign()
+    labels: Labels = "5"
+
+
+@dataclass(frozen=True)
+class Marked:
+    """How a head did on a step: its mean loss, and the right and the guessed class of each label."""
+
+    loss: Tensor
+    right: Tensor
+    guessed: Tensor
 
 
 class Head(nn.Module, ABC):
     """Turns token vectors into logits. Scoring runs an ONNX export of `forward`."""
 
     logits: Callable[..., Tensor]
-    """Takes `vectors` and, in a head for terms, their `places`."""
+    """Takes `summaries`, or else `vectors` and, in a head for terms, their `places`."""
     temperature: Tensor
+    class_weights: Tensor
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, design: Design, classes: int = 3) -> None:
         super().__init__()
         self.width = width
+        self.design = design
+        self.classes = classes
+        self.register_buffer("class_weights", torch.ones(classes), persistent=False)
         self.register_buffer("temperature", torch.ones(()))
 
     @abstractmethod
-    def loss(self, reading: Reading, heads: Mapping[Task, "Head"]) -> Tensor | None:
-        """The mean loss, or None if the step has no labels for this head."""
+    def mark(self, reading: Reading, heads: Mapping[Task, "Head"]) -> Marked | None:
+        """None if the step has no labels for this head."""
 
     def forward(self, *inputs: Tensor) -> Tensor:
         return self.logits(*inputs).softmax(-1)
+
+    def count_classes(self, example: Example) -> Counter[int]:
+        """The example's labels, in a head whose classes can be weighed."""
+        return Counter()
+
+    def balance(self, examples: Iterable[Example]) -> None:
+        """Weigh the classes so that each counts equally in these examples' loss."""
+        sizes: Counter[int] = Counter()
+        for example in examples:
+            sizes.update(self.count_classes(example))
+        for index, size in sizes.items():
+            self.class_weights[index] = sizes.total() / len(sizes) / size
+
+    def weighed(self, losses: Tensor, right: Tensor) -> Tensor:
+        return (losses * self.class_weights[right]).mean()
+
+
+def dense_layers(width: int, design: HeadDesign, outputs: int) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    widths = [width, *design.dense]
+    for before, after in pairwise(widths):
+        normalisation = [_BatchNorm(after)] if design.batch_norm else []
+        layers += [nn.Linear(before, after), *normalisation, nn.ReLU(), nn.Dropout(design.dropout)]
+    return nn.Sequential(*layers or [nn.Dropout(design.dropout)], nn.Linear(widths[-1], outputs))
+
+
+class _BatchNorm(nn.BatchNorm1d):
+    """A step of a single text has no spread of its own, and takes the running one."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        has_spread = self.training and len(input) > 1
+        running = self.running_mean, self.running_var
+        return nn.functional.batch_norm(input, *running, self.weight, self.bias, training=has_spread)
 
 
 @dataclass(frozen=True)

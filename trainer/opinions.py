@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from reviewmill.inference.tags import REACH, to_tags
-from reviewmill.trainer.heads import UNLABELLED, Head, Surroundings
+from reviewmill.trainer.heads import Design, Head, Marked, Surroundings
 from reviewmill.trainer.reading import Reading
 from reviewmill.trainer.recipe import Task
 
@@ -16,8 +16,8 @@ NARROW = 64
 class OpinionHead(Head):
     """Tags each token near a term, from the two of them and the distance between."""
 
-    def __init__(self, width: int) -> None:
-        super().__init__(width)
+    def __init__(self, width: int, design: Design) -> None:
+        super().__init__(width, design)
         self.term = nn.Linear(width, 2 * NARROW)
         self.token = nn.Linear(width, NARROW)
         self.distance = nn.Embedding(2 * REACH + 1, NARROW)
@@ -31,7 +31,7 @@ class OpinionHead(Head):
         logits: Tensor = self.tag(pairs.relu())
         return logits / self.temperature
 
-    def loss(self, reading: Reading, heads: Mapping[Task, Head]) -> Tensor | None:
+    def mark(self, reading: Reading, heads: Mapping[Task, Head]) -> Marked | None:
         places, tags = [], []
         for text, aspect, term in reading.terms("opinions"):
             if aspect.opinions is not None:
@@ -42,6 +42,7 @@ class OpinionHead(Head):
             return None
 
         rows = reading.tensor(places)
-        targets = reading.tensor(np.stack(tags)).masked_fill(~Surroundings.of(rows).in_window, UNLABELLED)
-        logits = self.logits(reading.vectors, rows)
-        return nn.functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=UNLABELLED)
+        in_window = Surroundings.of(rows).in_window
+        right = reading.tensor(np.stack(tags))[in_window]
+        logits = self.logits(reading.vectors, rows)[in_window]
+        return Marked(nn.functional.cross_entropy(logits, right), right, logits.argmax(-1))

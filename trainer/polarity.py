@@ -1,5 +1,7 @@
-"""The head behind the `polarity` analyzer, and its loss."""
+"""The heads behind the `polarity` analyzer, and their loss."""
 
+from abc import abstractmethod
+from collections import Counter
 from collections.abc import Mapping
 
 import torch
@@ -7,18 +9,39 @@ from torch import Tensor, nn
 
 from reviewmill.contract import SENTIMENTS
 from reviewmill.inference.tags import REACH
-from reviewmill.trainer.heads import Head, Surroundings
+from reviewmill.trainer.examples import Example
+from reviewmill.trainer.heads import Design, Head, Marked, Surroundings, dense_layers
 from reviewmill.trainer.reading import Reading
 from reviewmill.trainer.recipe import Task
 
 NARROW = 48
 
 
-class PolarityHead(Head):
+class TermJudge(Head):
+    @abstractmethod
+    def judge_all(self, reading: Reading) -> Tensor:
+        """The logits for each of the step's terms."""
+
+    def count_classes(self, example: Example) -> Counter[int]:
+        return Counter(SENTIMENTS.index(each.sentiment) for each in example.aspects or () if each.sentiment)
+
+    def mark(self, reading: Reading, heads: Mapping[Task, Head]) -> Marked | None:
+        polarities = [aspect.polarity for _, aspect, _ in reading.terms("polarity")]
+        labelled = [row for row, polarity in enumerate(polarities) if polarity]
+        if not labelled:
+            return None
+
+        logits = self.judge_all(reading)[labelled]
+        chances = reading.tensor([polarities[row] for row in labelled])
+        losses = nn.functional.cross_entropy(logits, chances, reduction="none")
+        return Marked(self.weighed(losses, chances.argmax(-1)), chances.argmax(-1), logits.argmax(-1))
+
+
+class PolarityHead(TermJudge):
     """Judges a term from its own vectors and from the words around it that it attends to."""
 
-    def __init__(self, width: int) -> None:
-        super().__init__(width)
+    def __init__(self, width: int, design: Design) -> None:
+        super().__init__(width, design)
         self.query = nn.Linear(width, NARROW)
         self.context = nn.Linear(width, NARROW)
         self.nearness = nn.Parameter(-torch.arange(-REACH, REACH + 1).abs() / 8)
@@ -36,14 +59,21 @@ class PolarityHead(Head):
         logits: Tensor = self.judge(torch.cat([terms, (attention[:, None] @ context)[:, 0]], dim=-1))
         return logits / self.temperature
 
-    def loss(self, reading: Reading, heads: Mapping[Task, Head]) -> Tensor | None:
-        places, polarities = [], []
-        for text, aspect, term in reading.terms("polarity"):
-            if aspect.polarity:
-                places.append(text.place(term))
-                polarities.append(aspect.polarity)
-        if not places:
-            return None
+    def judge_all(self, reading: Reading) -> Tensor:
+        places = [text.place(term) for text, _, term in reading.terms("polarity")]
+        return self.logits(reading.vectors, reading.tensor(places))
 
-        logits = self.logits(reading.vectors, reading.tensor(places))
-        return nn.functional.cross_entropy(logits, reading.tensor(polarities))
+
+class PairedPolarityHead(TermJudge):
+    """Judges a term from the encoder's summary of its sentence paired with it."""
+
+    def __init__(self, width: int, design: Design) -> None:
+        super().__init__(width, design)
+        self.judge = dense_layers(width, design.head, self.classes)
+
+    def logits(self, summaries: Tensor) -> Tensor:
+        logits: Tensor = self.judge(summaries)
+        return logits / self.temperature
+
+    def judge_all(self, reading: Reading) -> Tensor:
+        return self.logits(torch.cat([text.summaries for text in reading.teaching("polarity")]))

@@ -1,7 +1,6 @@
 """Setting up a process whose one job is to train."""
 
 import ctypes
-import logging
 import platform
 import warnings
 
@@ -13,7 +12,6 @@ _TRIM_THRESHOLD, _MMAP_MAX = -1, -4
 def prepare_process() -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", category=FutureWarning)
 
     # Each step makes the same large tensors. Left alone, glibc hands their pages back every time.

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from reviewmill.inference.sentences import Span
 from reviewmill.inference.windows import Tokens
-from reviewmill.trainer.corpus import Lesson
-from reviewmill.trainer.examples import Aspect
+from reviewmill.trainer.examples import Aspect, Example
+from reviewmill.trainer.lessons import Lesson
 from reviewmill.trainer.recipe import Task
 
 
@@ -19,6 +19,8 @@ class ReadText:
     tokens: Tokens
     first: int
     """The row of this text's first token among the step's vectors."""
+    summaries: Tensor
+    """A row for each of its windows or, from a paired encoder, for each of its terms."""
 
     @property
     def rows(self) -> slice:
@@ -41,10 +43,15 @@ class Reading:
     def terms(self, task: Task) -> Iterator[tuple[ReadText, Aspect, Span]]:
         """Each labelled term, with its range of tokens."""
         for text in self.teaching(task):
-            for aspect in text.lesson.example.aspects or ():
-                start, end = text.tokens.covering(aspect.span)
-                if start < end:
-                    yield text, aspect, (start, end)
+            for aspect, term in terms_of(text.lesson.example, text.tokens):
+                yield text, aspect, term
 
     def tensor(self, values: object) -> Tensor:
         return torch.as_tensor(values, device=self.vectors.device)
+
+
+def terms_of(example: Example, tokens: Tokens) -> Iterator[tuple[Aspect, Span]]:
+    for aspect in example.aspects or ():
+        start, end = tokens.covering(aspect.span)
+        if start < end:
+            yield aspect, (start, end)

@@ -1,15 +1,29 @@
 """A recipe: the settings of one training run, kept in a TOML file."""
 
 import tomllib
+from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from reviewmill.errors import ReviewmillError
+from reviewmill.inference.designs import WordModel
 
 Task = Literal["stars", "ate", "polarity", "opinions"]
 TASKS: tuple[Task, ...] = get_args(Task)
+
+Labels = Literal["5", "3", "25", "score"]
+Measure = Literal["loss", "accuracy", "F1"]
 
 RECIPES = Path(__file__).parent / "recipes"
 
@@ -33,28 +47,94 @@ class DataSet(BaseModel):
     """The file's origin and terms, for the model card."""
 
 
+class HeadDesign(BaseModel, extra="forbid", frozen=True):
+    plain: bool = False
+    """Dense layers on a window's summary, or a linear tagger, in place of the bundled kind of head."""
+    dense: tuple[PositiveInt, ...] = ()
+    """The widths of a plain head's hidden layers."""
+    batch_norm: bool = False
+    dropout: float = Field(default=0, ge=0, lt=1)
+
+
+class Augmentation(BaseModel, extra="forbid", frozen=True):
+    copies: float = Field(default=0, ge=0)
+    """How many varied copies are added for each text, which may be a fraction."""
+    strength: float = Field(default=0.1, gt=0, le=1)
+    """The share of a copy's words that are changed."""
+    changes: tuple[Literal["swap", "delete", "substitute"], ...] = Field(
+        default=("swap", "delete", "substitute"), min_length=1
+    )
+    classes: (
+        Literal["all", "rare"] | tuple[Literal[1, 2, 3, 4, 5, "negative", "neutral", "positive"], ...]
+    ) = "all"
+
+
+class Range(BaseModel, extra="forbid", frozen=True):
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must not exceed high, and with log it must be above 0")
+        return self
+
+
 class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     backbone: str = "bundled"
     """A Hugging Face encoder, a checkpoint folder, or `bundled`."""
+    words: WordModel | None = None
+    """A word-level encoder to learn from scratch, in place of a backbone."""
+    paired: bool = False
+    """The encoder reads each sentence paired with a term, for `polarity` alone."""
+    head: HeadDesign | None = None
+    labels: Labels | None = None
+    """What `stars` predicts. Like `head`, it is by default that of the backbone's own head, if it has one."""
     window: int = Field(default=128, ge=16)
     frozen_layers: int | Literal["all"] = 0
     """How many of the encoder's lowest layers stay as they are. Above 0, so do the embeddings."""
-    languages: tuple[str, ...] = ("en",)
+    adapters: int = Field(default=0, ge=0)
+    """The width of Houlsby adapters, which learn in the encoder's place."""
+    lora: int = Field(default=0, ge=0)
+    """The rank of LoRA updates, which learn in the encoder's place."""
+    feed_forward: PositiveInt | None = None
+    """How many units of each feed-forward layer a BERT or RoBERTa keeps. Fewer score faster."""
+    languages: tuple[str, ...] | None = None
+    """Those that the checkpoint will score. By default, English and any that the data has much of."""
 
     epochs: float = Field(default=3, gt=0)
+    phrase_epochs: float = Field(default=0, ge=0)
+    """Passes over the labelled phrases inside the training sentences, as SST's trees have."""
     step_tokens: int = Field(default=1000, gt=0)
+    batch: PositiveInt | None = None
+    """Texts in a step, in place of `step_tokens`."""
+    optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
+    schedule: Literal["linear", "constant", "polynomial"] = "linear"
     rate: float = Field(default=5e-5, gt=0)
-    head_rate: float = Field(default=1e-3, gt=0)
-    warmup: float = Field(default=0.06, gt=0, lt=1)
+    head_rate: PositiveFloat | Literal["same"] = 1e-3
+    warmup: float = Field(default=0.06, ge=0, lt=1)
     weight_decay: float = Field(default=0.01, ge=0)
     dropout: float = Field(default=0, ge=0, lt=1)
     token_dropout: float = Field(default=0.04, ge=0, lt=1)
     loss_weights: dict[Task, float] = {"stars": 0.5, "ate": 3, "polarity": 0.7, "opinions": 1.5}
-    seed: int = 0
+    class_weights: bool = False
+    """Whether the losses of `stars` and `polarity` count each class equally, however rare it is."""
+    augmentation: Augmentation = Augmentation()
+    seed: int = Field(default=0, ge=0)
     max_steps: int | None = Field(default=None, gt=0)
     max_minutes: float | None = Field(default=None, gt=0)
+
+    checks: PositiveInt = 10
+    """How many times in the run the held-out texts are scored."""
+    keep_best: Measure | None = None
+    """Keep the weights from the check that was best by this, in place of the last."""
+    patience: PositiveInt | None = None
+    """Stop after this many checks with no new best."""
+    search: dict[str, Range | Annotated[list[Any], Field(min_length=1)]] = {}
+    """The settings that `--trials` varies, each with its range or its choices."""
 
     star_shares: tuple[float, float, float, float, float] | None = None
     """The shares of 1 to 5 stars in the dumps to be scored. By default, those of the training data."""
@@ -69,19 +149,70 @@ class Recipe(BaseModel):
     test_sets: tuple[Path, ...] = ()
     """Files in that folder whose texts are kept out of training."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _labels_may_be_a_number(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return values | {"labels": str(values["labels"])} if values.get("labels") else values
 
-def load_recipe(name: str, **overrides: object) -> Recipe:
-    """A built-in recipe, or the one in a `.toml` file."""
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        pretrained = self.backbone != "bundled" or self.frozen_layers or self.adapters or self.lora
+        if self.words and (pretrained or self.paired):
+            raise ValueError("a word-level model takes no backbone, frozen_layers, adapters, lora or paired")
+        if sum(map(bool, (self.adapters, self.lora, self.feed_forward))) > 1:
+            raise ValueError("choose one of adapters, lora and feed_forward")
+        if self.patience and not self.keep_best:
+            raise ValueError("patience needs keep_best, which says what counts as better")
+        return self
+
+    def changed(self, changes: Mapping[str, object]) -> "Recipe":
+        return _validated(self.model_dump(), changes, "The recipe")
+
+
+def load_recipe(name: str, **changes: object) -> Recipe:
+    """A built-in recipe, or the one in a `.toml` file. A change that is None changes nothing."""
     path = Path(name) if name.endswith(".toml") else RECIPES / f"{name}.toml"
     if not path.is_file():
         built_in = ", ".join(sorted(recipe.stem for recipe in RECIPES.glob("*.toml")))
         raise ReviewmillError(f"There is no recipe {name}. Give a .toml file, or one of: {built_in}.")
 
-    given = {setting: value for setting, value in overrides.items() if value is not None}
     try:
-        return Recipe.model_validate(tomllib.loads(path.read_text("utf-8-sig")) | given)
-    except ValidationError as error:
-        problems = "; ".join(f"{'.'.join(map(str, p['loc']))}: {p['msg']}" for p in error.errors())
-        raise ReviewmillError(f"The recipe {name} needs correcting. {problems}.") from None
+        settings = tomllib.loads(path.read_text("utf-8-sig"))
     except ValueError as error:
         raise ReviewmillError(f"The recipe {name} is not valid TOML: {error}. Correct it.") from error
+    given = {setting: value for setting, value in changes.items() if value is not None}
+    return _validated(settings, given, f"The recipe {name}")
+
+
+def read_change(change: str) -> tuple[str, object]:
+    """The name and value in `NAME=VALUE`. The value is as in TOML, but a word needs no quotes."""
+    name, equals, value = (part.strip() for part in change.partition("="))
+    if not (name and equals):
+        raise ReviewmillError(f"--set takes NAME=VALUE, such as epochs=5, and not {change}.")
+    try:
+        return name, tomllib.loads(f"value = {value}")["value"]
+    except ValueError:
+        return name, value
+
+
+def _validated(settings: dict[str, Any], changes: Mapping[str, object], subject: str) -> Recipe:
+    """A change may name a setting inside a table, as `words.size` does."""
+    for name, value in changes.items():
+        table, dot, inner = name.partition(".")
+        before = settings.get(table)
+        settings[table] = (before if isinstance(before, dict) else {}) | {inner: value} if dot else value
+
+    try:
+        return Recipe.model_validate(settings)
+    except ValidationError as error:
+        raise ReviewmillError(
+            f"{subject} needs correcting. {' '.join(map(_explain, error.errors()))}"
+        ) from None
+
+
+def _explain(problem: Any) -> str:
+    name = ".".join(map(str, problem["loc"]))
+    if problem["type"] != "extra_forbidden":
+        return f"{name or 'Its settings disagree'}: {problem['msg'].removeprefix('Value error, ')}."
+    nearest = get_close_matches(name, Recipe.model_fields, n=1)
+    return f"There is no setting called {name}." + (f" Did you mean {nearest[0]}?" if nearest else "")

@@ -1,8 +1,12 @@
 """A checkpoint as a pipeline of its own analyzers alone."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from reviewmill.inference.analyzer import HeadAnalyzer
 from reviewmill.inference.checkpoints import heads_in
+from reviewmill.inference.networks.base import Network
+from reviewmill.inference.torch_engine import TorchEngine
 from reviewmill.pipeline import Pipeline, assemble, discover
 from reviewmill.settings import Settings
 from reviewmill.settings.models import Device
@@ -16,3 +20,16 @@ def pipeline_of(checkpoint: Path, device: Device) -> Pipeline:
 
     settings = Settings.model_construct(checkpoint=[checkpoint], device=device)
     return assemble([plugin for plugin in discover(settings) if plugin.name in names], settings)
+
+
+def unquantised_pipeline(checkpoint: Path, network: Network) -> Pipeline:
+    """The checkpoint's pipeline, with its encoder as it was trained in place of the int8 one."""
+    pipeline = pipeline_of(checkpoint, "cpu")
+    pipeline.setup()
+
+    analyzers = [pipeline.analyzers[name] for name in heads_in(checkpoint)]
+    heads = [analyzer.head for analyzer in analyzers if isinstance(analyzer, HeadAnalyzer)]
+    encoder = replace(heads[0].encoder, engine=TorchEngine(network, budget=4096))
+    for head in heads:
+        head.encoder = encoder
+    return pipeline

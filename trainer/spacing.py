@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import replace
 
 from reviewmill.inference.sentences import Span
 from reviewmill.trainer.examples import Example
@@ -20,10 +19,4 @@ def respace(example: Example) -> Example:
     def moved(span: Span) -> Span:
         return span[0] - bisect_left(removed, span[0]), span[1] - bisect_left(removed, span[1])
 
-    aspects = example.aspects and tuple(
-        replace(
-            aspect, span=moved(aspect.span), opinions=aspect.opinions and tuple(map(moved, aspect.opinions))
-        )
-        for aspect in example.aspects
-    )
-    return replace(example, text=_ADDED_SPACE.sub("", example.text), aspects=aspects)
+    return example.reworded(_ADDED_SPACE.sub("", example.text), moved)

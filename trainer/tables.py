@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from reviewmill.trainer.metrics import Scores
 
-COLUMNS = ("accuracy", "within one", "precision", "recall", "F1", "MCC", "calibration error")
+COLUMNS = ("accuracy", "within one", "mean error", "precision", "recall", "F1", "MCC", "calibration error")
 
 
 def score_rows(measures: Mapping[str, Scores]) -> list[list[str]]:

@@ -9,22 +9,31 @@ from pathlib import Path
 import numpy as np
 
 from reviewmill.contract import Finding
+from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import Pipeline
-from reviewmill.trainer.corpus import Part, draw
+from reviewmill.trainer.corpus import Part
 from reviewmill.trainer.examples import Aspect, Example
-from reviewmill.trainer.labelled import read_examples, write_spans
+from reviewmill.trainer.labelled import read_examples
+from reviewmill.trainer.labelled.spans import write_spans
+from reviewmill.trainer.lessons import draw
 from reviewmill.trainer.predictions import Found, predict
 from reviewmill.trainer.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
 TEXTS_PER_FILE = 1000
+MODEL_LABELLED = "aspects model-labelled by the teacher"
 
 
 def with_teacher_labels(
     parts: Sequence[Part], teacher: Pipeline, recipe: Recipe, store: Path
 ) -> Iterator[Part]:
     """Each part, split where it can be into the texts that the teacher labelled and the rest."""
+    if "ate" not in teacher.analyzers:
+        raise ReviewmillError(
+            "The teacher marks no aspects. Give --teacher a checkpoint for ate or polarity."
+        )
+
     for part in parts:
         unmarked = [example for example in part.train if example.aspects is None]
         count = len(unmarked) if part.source.teacher_labels is None else part.source.teacher_labels
@@ -43,7 +52,7 @@ def with_teacher_labels(
             for example in _label(chosen[start : start + TEXTS_PER_FILE], teacher, store)
         ]
         source = part.source.model_copy(update={"epochs": part.source.teacher_epochs})
-        yield Part(source, labelled, dev=[], model_labelled=True)
+        yield Part(source, labelled, dev=[], labels=MODEL_LABELLED)
 
         # Ratings that are rare would otherwise be left with too few texts, so the whole part stays.
         yield part
@@ -61,7 +70,7 @@ def _label(examples: Sequence[Example], teacher: Pipeline, store: Path) -> list[
             (replace(e, aspects=_aspects(f)) for e, f in zip(examples, found, strict=True)), unfinished
         )
         unfinished.replace(path)
-    return read_examples(path)
+    return [replace(e, aspects=read.aspects) for e, read in zip(examples, read_examples(path), strict=True)]
 
 
 def _aspects(found: Found) -> tuple[Aspect, ...]:

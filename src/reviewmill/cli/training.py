@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from rich.table import Table
@@ -14,14 +14,29 @@ from reviewmill.cli.terminal import printable, progress, results
 from reviewmill.errors import ReviewmillError, needing_extra
 from reviewmill.settings import Settings
 
+if TYPE_CHECKING:
+    from reviewmill.trainer.examples import Example
+
 commands = typer.Typer()
 
-READING_OPTIONS = ("text_column", "rating_column", "rating_scale", "encoding")
+READING_OPTIONS = ("db", "text_column", "rating_column", "rating_scale", "encoding", "dump_format", "records")
 
+RATED_REVIEWS = """
+    SELECT text, given_stars FROM review_sentiment
+    WHERE given_stars IS NOT NULL AND status <> 'empty' ORDER BY review_key
+"""
+
+Files = list[Path] | None
 Data = Annotated[
-    list[Path],
-    typer.Option(exists=True, help="A dump with ratings, SemEval XML or span JSON lines. May be repeated."),
+    Files,
+    typer.Option(
+        exists=True,
+        help="A dump with ratings or labels, SemEval XML, a CSV of tokens, span JSON lines or SST. "
+        "May be repeated.",
+    ),
 ]
+FromDatabase = Annotated[bool, typer.Option("--from-db", help="Use the rated reviews in the database.")]
+LabelColumn = Annotated[str | None, typer.Option(help="The column of negative, neutral and positive.")]
 
 
 @commands.command()
@@ -32,59 +47,88 @@ def train(
         Literal["stars", "ate", "polarity", "opinions", "joint"],
         typer.Argument(help="The analyzer to train. joint is all that the data has labels for."),
     ],
-    data: Data,
     out: Annotated[Path, typer.Option(help="The checkpoint folder to write.")],
+    data: Data = None,
+    from_db: FromDatabase = False,
+    dev: Annotated[
+        Files, typer.Option(exists=True, help="Held-out data. Default: a share of --data.")
+    ] = None,
+    test: Annotated[Files, typer.Option(exists=True, help="A file whose texts must not be learnt.")] = None,
     recipe: Annotated[str, typer.Option(help="A built-in recipe's name, or a .toml file.")] = "further",
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a setting of the recipe.")
+    ] = None,
     backbone: Annotated[str | None, typer.Option(help="A Hugging Face encoder, or a checkpoint.")] = None,
+    labels: Annotated[
+        Literal["5", "3", "25", "score"] | None, typer.Option(help="The classes that stars predicts.")
+    ] = None,
     teacher: Annotated[Path | None, typer.Option(help="A checkpoint that labels unmarked reviews.")] = None,
-    test: Annotated[list[Path] | None, typer.Option(help="A file whose texts must not be learnt.")] = None,
+    trials: Annotated[int, typer.Option(min=0, help="Try this many settings, and keep the best.")] = 0,
     max_steps: Annotated[int | None, typer.Option(min=1, help="Fit the run into this many steps.")] = None,
     max_minutes: Annotated[float | None, typer.Option(help="Fit the run into this many minutes.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="The seed of all random choices.")] = None,
+    label_column: LabelColumn = None,
 ) -> None:
     """Train analyzers, and write a checkpoint folder. After an interruption, the same command resumes."""
-    with needing_extra("train", "Training"):
-        from reviewmill.trainer.process import prepare_process
-        from reviewmill.trainer.recipe import TASKS, load_recipe
-        from reviewmill.trainer.training import Run, train
+    from reviewmill.trainer.corpus import Sources
+    from reviewmill.trainer.recipe import TASKS, load_recipe, read_change
 
-    prepare_process()
+    options = {"backbone": backbone, "labels": labels, "max_steps": max_steps, "max_minutes": max_minutes}
+    chosen = load_recipe(recipe, **options, seed=seed).changed(dict(map(read_change, changes or ())))
+    stored = _stored_reviews(settings, from_db, data)
+    sources = Sources(data or (), dev or (), test or (), stored, settings, label_column)
+
+    with needing_extra("train", "Training"):
+        from reviewmill.trainer import process, training
+
+    process.prepare_process()
     _show_progress()
-    run = Run(
-        tasks=TASKS if task == "joint" else [task],
-        recipe=load_recipe(
-            recipe, backbone=backbone, max_steps=max_steps, max_minutes=max_minutes, seed=seed
-        ),
-        data=data,
-        out=out,
-        tests=test or (),
-        teacher=teacher,
+    tasks = TASKS if task == "joint" else [task]
+    outcome = training.train(training.Run(tasks, chosen, sources, out, teacher, trials, settings.device))
+
+    _show_scores(outcome.scores)
+    progress.print(
+        printable(f"Done. See {out / training.PAGE}, and score with it by adding: --checkpoint {out}"),
+        soft_wrap=True,
     )
-    if scores := train(run, settings):
-        _show_scores(scores)
-    progress.print(printable(f"Done. Score with it by adding: --checkpoint {out}"))
 
 
 @commands.command()
 @with_settings(*ANALYZER_OPTIONS, *READING_OPTIONS)
 def evaluate(
     settings: Settings,
-    data: Data,
+    data: Data = None,
+    from_db: FromDatabase = False,
+    label_column: LabelColumn = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
     """Measure the configured analyzers on labelled data, through the code that scores dumps."""
     from reviewmill.pipeline import load_pipeline
-    from reviewmill.trainer import evaluation, labelled
+    from reviewmill.trainer.corpus import DATABASE
+    from reviewmill.trainer.evaluation import examine, measure
+    from reviewmill.trainer.labelled import read_examples
+    from reviewmill.trainer.seen import read_seen
 
-    pipeline = load_pipeline(settings)
-    scores = {}
-    for path in data:
-        scores[str(path)] = evaluation.evaluate(pipeline, labelled.read_examples(path, settings))
-        if not scores[str(path)]:
+    _show_progress()
+    sets = {str(path): read_examples(path, settings, label_column) for path in data or ()}
+    if stored := _stored_reviews(settings, from_db, data):
+        sets[str(DATABASE)] = stored
+
+    pipeline, seen, scores = load_pipeline(settings), read_seen(settings.checkpoint), {}
+    for name, examples in sets.items():
+        answers = examine(pipeline, examples)
+        scores[name] = measure(answers)
+        if not scores[name]:
             raise ReviewmillError(
-                f"{path} has no labels that these analyzers can be measured on. Give a dump with ratings "
-                "(name their column with --rating-column), SemEval XML or span JSON lines."
+                f"{name} has no labels that these analyzers can be measured on. Name its column of ratings "
+                "with --rating-column, or its column of sentiments with --label-column."
             )
+
+        unseen = [answer for answer in answers if answer.example.fingerprint not in seen]
+        if shared := len(answers) - len(unseen):
+            progress.print(printable(f"The checkpoint learnt from {shared:,} of the texts in {name}."))
+            if fair := measure(unseen):
+                scores[f"{name}, without the texts that were learnt from"] = fair
 
     if as_json:
         print(json.dumps(scores, indent=2))
@@ -92,10 +136,33 @@ def evaluate(
         _show_scores(scores)
 
 
+def _stored_reviews(settings: Settings, from_db: bool, data: Files) -> list["Example"]:
+    if not (from_db or data):
+        raise typer.BadParameter("Give --data FILE, or --from-db for the rated reviews in the database.")
+    if not from_db:
+        return []
+
+    from reviewmill.trainer.examples import rated
+    from reviewmill.worker.store.database import read_only
+
+    with read_only(settings.db) as connection:
+        stored = [rated(text, stars) for text, stars in connection.exec_driver_sql(RATED_REVIEWS) if text]
+    if not stored:
+        raise ReviewmillError(
+            "The database holds no rated reviews. Load a dump that has ratings, or give --data."
+        )
+    return stored
+
+
+class _Terminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        progress.print(printable(record.getMessage()), soft_wrap=True)
+
+
 def _show_progress() -> None:
     log = logging.getLogger("reviewmill.trainer")
     log.setLevel(logging.INFO)
-    log.addHandler(logging.StreamHandler())
+    log.handlers = [_Terminal()]
 
 
 def _show_scores(scores: Mapping[str, Mapping[str, dict[str, float]]]) -> None:
@@ -103,7 +170,8 @@ def _show_scores(scores: Mapping[str, Mapping[str, dict[str, float]]]) -> None:
 
     for file, measures in scores.items():
         header, *rows = score_rows(measures)
-        table = Table(*header, title=printable(file), title_justify="left", box=None, pad_edge=False)
+        table = Table(*header, box=None, pad_edge=False, collapse_padding=True)
         for row in rows:
             table.add_row(*row)
+        results.print(printable(file), soft_wrap=True)
         results.print(table, "")

@@ -31,7 +31,7 @@ class HeadAnalyzer(Analyzer):
     def analyze(self, batch: Batch) -> Iterator[Sequence[Finding] | Skipped]:
         known = self._checkpoint.manifest.languages
         languages = [found[0].label if found else None for found in batch.found("language")]
-        readable = [index for index, language in enumerate(languages) if language in (None, *known)]
+        readable = [n for n, language in enumerate(languages) if not known or language in (None, *known)]
         encoded = dict(zip(readable, self.head.encoder.shared_pass(batch, readable), strict=True))
 
         for index, language in enumerate(languages):

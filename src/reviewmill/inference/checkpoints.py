@@ -8,17 +8,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
 from reviewmill.errors import ReviewmillError
+from reviewmill.inference.designs import WordModel
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
-HEAD_WEIGHTS = "model.safetensors"
+WEIGHTS = "model.safetensors"
 
 
 def bundled_checkpoint() -> Path:
@@ -26,6 +27,9 @@ def bundled_checkpoint() -> Path:
 
 
 class Manifest(BaseModel, frozen=True):
+    scored_with: ClassVar[tuple[str, ...]] = (GRAPH,)
+    """The files that results depend on, where the folder has them."""
+
     format: int = FORMAT
     digest: str = ""
 
@@ -51,7 +55,7 @@ class Manifest(BaseModel, frozen=True):
 
     def _digest_of(self, folder: Path) -> str:
         digest = hashlib.sha256()
-        for path in (folder / GRAPH, folder / TOKENIZER):
+        for path in (folder / name for name in self.scored_with):
             if path.is_file():
                 with path.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -60,15 +64,25 @@ class Manifest(BaseModel, frozen=True):
 
 
 class EncoderManifest(Manifest, frozen=True):
+    scored_with = (GRAPH, TOKENIZER, WEIGHTS)
+
     window: int
     blank_token: int
     architecture: dict[str, Any]
     """The configuration from which transformers builds the same network."""
+    network: Literal["fused", "traced", "classifier", "words"] = "fused"
+    adapters: int = 0
+    paired: bool = False
+    """It reads a sentence paired with a term, once for each term, in place of the whole review."""
+    words: WordModel | None = None
 
 
 class HeadManifest(Manifest, frozen=True):
     encoder: str
     languages: tuple[str, ...]
+    """Reviews in any other are skipped, unless there are none."""
+    design: dict[str, Any] = {}
+    """What the trainer needs to build the same head, where it is not the usual one."""
 
 
 @dataclass(frozen=True)

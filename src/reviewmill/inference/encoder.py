@@ -11,9 +11,11 @@ from tokenizers import Tokenizer
 
 from reviewmill.contract import Batch
 from reviewmill.errors import needing_extra
-from reviewmill.inference.checkpoints import GRAPH, TOKENIZER, EncoderManifest
+from reviewmill.inference.checkpoints import TOKENIZER, EncoderManifest
 from reviewmill.inference.cpu_engine import CpuEngine
 from reviewmill.inference.devices import core_count, gpu_count
+from reviewmill.inference.pairs import paired_window
+from reviewmill.inference.sentences import Span
 from reviewmill.inference.windows import Floats, Integers, Tokens, WindowCutter
 from reviewmill.settings.models import ModelSettings
 
@@ -27,7 +29,9 @@ class EncodedText:
     text: str
     tokens: Tokens
     vectors: Floats
-    """One row for each token."""
+    """One row for each token, from an encoder that gives them."""
+    summaries: Floats
+    """One row for each window: the first that the encoder gave for it."""
 
     @property
     def offsets(self) -> Integers:
@@ -40,20 +44,29 @@ class Encoder:
     cutter: WindowCutter
     engine: Engine
     width: int
+    paired: bool = False
 
     def encode(self, texts: Sequence[str]) -> list[EncodedText]:
         """Identical texts are read once."""
         cut = {text: self.cutter.cut(text) for text in dict.fromkeys(texts)}
+        nothing = np.empty((0, self.width), dtype=np.float32)
+        if self.paired:  # There is nothing to read until the terms are known.
+            return [EncodedText(text, cut[text], nothing, nothing) for text in texts]
+
         read = iter(
             self.engine.read([window for tokens in cut.values() for window in self.cutter.inputs(tokens)])
         )
-
-        nothing = np.empty((0, self.width), dtype=np.float32)
         encoded = {}
         for text, tokens in cut.items():
-            windows = [vectors[self.cutter.unmarked] for vectors in islice(read, len(tokens.windows))]
-            encoded[text] = EncodedText(text, tokens, np.concatenate([nothing, *windows]))
+            windows = list(islice(read, len(tokens.windows)))
+            vectors = np.concatenate([nothing, *(window[self.cutter.unmarked] for window in windows)])
+            encoded[text] = EncodedText(text, tokens, vectors, np.array([window[0] for window in windows]))
         return [encoded[text] for text in texts]
+
+    def summarise_pairs(self, tokens: Tokens, terms: Sequence[Span]) -> Floats:
+        """One row for each range of tokens, read as a pair with its sentence."""
+        pairs = self.engine.read([paired_window(self.cutter, tokens, term) for term in terms])
+        return np.array([pair[0] for pair in pairs])
 
     def shared_pass(self, batch: Batch, wanted: Sequence[int]) -> list[EncodedText]:
         """The reviews at those places in the batch, each encoded once however many analyzers ask."""
@@ -82,14 +95,22 @@ def _open_encoder(folder: Path, manifest: EncoderManifest, settings: ModelSettin
     engine: Engine
     if gpu_count(settings.device):
         with needing_extra("gpu", "Scoring on a GPU"):
-            from reviewmill.inference.int8 import read_graph
+            from reviewmill.inference.networks.storage import load_network
             from reviewmill.inference.torch_engine import TorchEngine
-        engine = TorchEngine(read_graph(folder / GRAPH, manifest.architecture).cuda())
+        engine = TorchEngine(load_network(folder, manifest).cuda())
     else:
         engine = CpuEngine(folder, settings.threads or core_count())
 
-    return Encoder(load_cutter(folder, manifest.window), engine, manifest.architecture["hidden_size"])
+    return Encoder(
+        load_cutter(folder, manifest), engine, manifest.architecture["hidden_size"], manifest.paired
+    )
 
 
-def load_cutter(folder: Path, window: int) -> WindowCutter:
-    return WindowCutter(Tokenizer.from_file(str(folder / TOKENIZER)), window)
+def load_cutter(folder: Path, manifest: EncoderManifest) -> WindowCutter:
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    if manifest.words is None:
+        return WindowCutter(tokenizer, manifest.window)
+
+    from reviewmill.inference.words import WordCutter  # nltk is slow to import.
+
+    return WordCutter(tokenizer, manifest.window, manifest.words)

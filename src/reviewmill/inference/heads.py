@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -33,21 +34,29 @@ class LoadedHead:
         checkpoint.manifest.verify(checkpoint.folder)
         self.encoder = load_encoder(checkpoint.encoder_folder, settings)
         self._session = open_session(checkpoint.folder / GRAPH)
+        self._reads_summaries = self._session.get_inputs()[0].name == "summaries"
 
     def judge_text(self, text: EncodedText) -> Floats:
-        chances: Floats = self._session.run(None, {"vectors": text.vectors})[0]
+        inputs = {"summaries": text.summaries} if self._reads_summaries else {"vectors": text.vectors}
+        chances: Floats = self._session.run(None, inputs)[0]
         return chances
 
     def judge_terms(self, text: EncodedText, spans: Sequence[Span]) -> Iterator[JudgedTerm]:
         """The head's verdict on each span, within its window. A span with no token in it gets none."""
         terms = [(span, tokens) for span in spans if (tokens := text.tokens.covering(span))[0] < tokens[1]]
 
-        for (start, end), group in groupby(terms, key=lambda term: text.tokens.window_of(term[1][0])):
+        for window, group in groupby(terms, key=lambda term: text.tokens.window_of(term[1][0])):
             in_window = list(group)
-            places = np.array([(*tokens, start, end) for _, tokens in in_window], dtype=np.int64) - start
-            chances = self._session.run(None, {"vectors": text.vectors[start:end], "places": places})[0]
+            inputs = self._term_inputs(text, [tokens for _, tokens in in_window], window)
+            chances = self._session.run(None, inputs)[0]
             for (span, tokens), verdict in zip(in_window, chances, strict=True):
                 yield JudgedTerm(span, tokens, verdict)
+
+    def _term_inputs(self, text: EncodedText, terms: Sequence[Span], window: Span) -> dict[str, Any]:
+        if self.encoder.paired:
+            return {"summaries": self.encoder.summarise_pairs(text.tokens, terms)}
+        places = np.array([(*term, *window) for term in terms], dtype=np.int64) - window[0]
+        return {"vectors": text.vectors[slice(*window)], "places": places}
 
     def tag_text(self, text: EncodedText) -> list[Phrase]:
         return _phrases(self.judge_text(text), text, first=0)

@@ -11,7 +11,9 @@ from reviewmill.inference.windows import Integers
 
 def first_position(config: PreTrainedConfig) -> int:
     """The row of the position table that a window's first token takes."""
-    return int(config.pad_token_id + 1) if "roberta" in config.model_type else 0
+    return (
+        int(config.pad_token_id + 1) if config.model_type.endswith(("roberta", "camembert", "mpnet")) else 0
+    )
 
 
 def read_windows(transformer: PreTrainedModel, windows: Sequence[Integers]) -> list[torch.Tensor]:

@@ -6,17 +6,17 @@ from itertools import accumulate
 
 import numpy as np
 import torch
-from transformers import PreTrainedModel
 
-from reviewmill.inference.packing import mixed_precision, read_windows
+from reviewmill.inference.networks.base import Network
+from reviewmill.inference.packing import mixed_precision
 from reviewmill.inference.windows import Floats, Integers
 
 
 class TorchEngine:
-    """Reads windows in packed batches under a token budget, which halves whenever memory runs out."""
+    """Reads windows in batches under a token budget, which halves whenever memory runs out."""
 
-    def __init__(self, transformer: PreTrainedModel, budget: int = 32_768) -> None:
-        self._transformer = transformer.eval()
+    def __init__(self, network: Network, budget: int = 32_768) -> None:
+        self._network = network.eval()
         self._budget = budget
 
     def read(self, windows: Sequence[Integers]) -> list[Floats]:
@@ -33,6 +33,7 @@ class TorchEngine:
         return vectors
 
     def _read_together(self, windows: Sequence[Integers]) -> list[Floats]:
-        with torch.inference_mode(), mixed_precision(self._transformer.device):
-            vectors = torch.cat(read_windows(self._transformer, windows)).float().cpu().numpy()
-        return np.split(vectors, list(accumulate(map(len, windows)))[:-1])
+        with torch.inference_mode(), mixed_precision(self._network.device):
+            read = self._network.read(windows)
+            vectors = torch.cat(read).float().cpu().numpy()
+        return np.split(vectors, list(accumulate(map(len, read)))[:-1])

@@ -1,33 +1,16 @@
-"""Reading labelled data: SemEval and MAMS XML, span JSON lines, and any dump with ratings."""
+"""Aspects marked by offsets: SemEval and MAMS XML, and span JSON lines."""
 
 import json
-import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from reviewmill.contract import SENTIMENTS
-from reviewmill.dumps import DumpFile, Reject, Row, open_dumps
-from reviewmill.dumps.unpacking import files_at
+from reviewmill.dumps import DumpFile
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.sentences import Span
-from reviewmill.settings.dumps import DumpSettings
-from reviewmill.trainer.examples import Aspect, Example
-
-log = logging.getLogger(__name__)
-
-
-def read_examples(path: Path, settings: DumpSettings | None = None) -> list[Example]:
-    files = list(files_at(path, settings.encoding if settings else None))
-    readers = [
-        _read_xml if file.suffix == ".xml" else _read_spans if _has_spans(file) else None for file in files
-    ]
-    if not any(readers):
-        return list(_read_dumps(path, settings))
-    if not all(readers):
-        raise ReviewmillError(f"{path} holds files of different kinds. Give each with its own --data.")
-    return [example for read, file in zip(readers, files, strict=True) if read for example in read(file)]
+from reviewmill.trainer.examples import Aspect, Example, certain
 
 
 def write_spans(examples: Iterable[Example], path: Path) -> None:
@@ -41,17 +24,7 @@ def write_spans(examples: Iterable[Example], path: Path) -> None:
             print(json.dumps({"aspects": aspects, "text": example.text, "stars": example.stars}), file=file)
 
 
-def _read_dumps(path: Path, settings: DumpSettings | None) -> Iterator[Example]:
-    # Dates play no part in training, so their order must not be a reason to refuse a file.
-    for dump in open_dumps([path], settings, remembered_order="day-first"):
-        for row in dump:
-            if isinstance(row, Reject):
-                log.warning(f"Left out line {row.line} of {dump.name}: {row.reason}")
-            elif isinstance(row, Row) and row.text:
-                yield Example(row.text, stars=None if row.given_stars is None else int(row.given_stars + 0.5))
-
-
-def _read_xml(file: DumpFile) -> Iterator[Example]:
+def read_xml(file: DumpFile) -> Iterator[Example]:
     try:
         with file.open() as stream:
             sentences = list(ElementTree.parse(stream).iter("sentence"))
@@ -66,12 +39,12 @@ def _read_xml(file: DumpFile) -> Iterator[Example]:
         )
 
 
-def _has_spans(file: DumpFile) -> bool:
+def has_spans(file: DumpFile) -> bool:
     first_line = file.head.strip().partition(b"\n")[0]
     return file.suffix in (".jsonl", ".json", ".ndjson") and b'"aspects"' in first_line
 
 
-def _read_spans(file: DumpFile) -> Iterator[Example]:
+def read_spans(file: DumpFile) -> Iterator[Example]:
     for number, line in enumerate(file.lines(), start=1):
         if line.strip():
             place = f"{file.name}, line {number}"
@@ -90,7 +63,7 @@ def _example(record: Any, place: str) -> Example:
         if stars not in (None, 1, 2, 3, 4, 5):
             raise ValueError(f"{stars!r} is not 1 to 5 stars")
         return Example(text, stars and int(stars), tuple(_aspect(text, each) for each in record["aspects"]))
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ReviewmillError(f"{place} cannot be used: {cause}. Correct or remove it.") from error
 
@@ -117,7 +90,7 @@ def _polarity(label: Any) -> tuple[float, ...] | None:
     if label in (None, "conflict"):
         return None
     if label in SENTIMENTS:
-        return tuple(float(label == sentiment) for sentiment in SENTIMENTS)
+        return certain(label)
     if isinstance(label, list) and len(label) == len(SENTIMENTS):
         return tuple(map(float, label))
     raise ValueError(f"the polarity {label!r} is not one of {', '.join(SENTIMENTS)} or conflict")

@@ -1,0 +1,37 @@
+"""A Hugging Face text-classification model as a checkpoint, made once and then kept in the user's cache."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+from filelock import FileLock
+
+from reviewmill.errors import needing_extra
+
+
+def hub_checkpoint(name: str) -> Path:
+    """Only the first call for a model needs the network, and torch."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "reviewmill"
+    checkpoint = cache / f"{Path(name).name}-{_identity(name)}"
+    if checkpoint.is_dir():
+        return checkpoint
+
+    with needing_extra("gpu", f"Converting {name}"):
+        from reviewmill.inference.networks.classifiers import convert
+
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / "converting.lock"):
+        if not checkpoint.is_dir():
+            unfinished = cache / "unfinished"
+            shutil.rmtree(unfinished, ignore_errors=True)
+            convert(name, unfinished)
+            unfinished.rename(checkpoint)
+    return checkpoint
+
+
+def _identity(name: str) -> str:
+    """A model in a folder is converted again when any of its files changes."""
+    files = sorted(Path(name).resolve().glob("*"))
+    described = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return hashlib.sha256(repr(described or name).encode()).hexdigest()[:12]

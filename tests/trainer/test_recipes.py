@@ -1,0 +1,117 @@
+"""A tiny version of each architecture learns a small task, as measured on its int8 checkpoint."""
+
+import json
+from pathlib import Path
+
+import pytest
+from safetensors.torch import load_file
+
+from reviewmill.errors import ReviewmillError
+from reviewmill.trainer.recipe import RECIPES, load_recipe, read_change
+from tests.trainer.toys import build_model, command, evaluated
+
+QUICK = {"batch": 16, "checks": 2, "dev_share": 0.1, "dropout": 0, "head_rate": "same", "token_dropout": 0}
+
+WORD_LEVEL = {
+    "cnn-lstm": {"words__embedding": 16, "words__filters": 16, "words__hidden": [16], "rate": 0.02},
+    "bilstm": {"words__hidden": [16, 8], "rate": 0.02},
+    "transformer": {"words__size": [16, 2, 1], "rate": 0.1},
+    "tiny-transformer": {"words__size": [16, 4, 2], "rate": 0.01},
+    "sst-lstm": {"words__embedding": 16, "words__hidden": [16] * 4, "rate": 0.01, "epochs": 14},
+}
+PRETRAINED = {
+    "bert": ("stars", "sentiment", {}),
+    "bert-top4": ("stars", "sentiment", {"frozen_layers": 1}),
+    "sst-roberta": ("stars", "stars", {"frozen_layers": 1}),
+    "ate-bert": ("ate", "terms", {"epochs": 4}),
+    "ate-adapter": ("ate", "terms", {"adapters": 8, "rate": 0.02, "epochs": 4}),
+    "polarity-bert": ("polarity", "polarity", {}),
+    "polarity-adapter": ("polarity", "polarity", {"adapters": 8, "rate": 0.02}),
+}
+
+
+def learn(toy, task, *options, **changes):
+    data, test = (toy.stars, toy.stars_test) if task == "stars" else (toy.spans, toy.spans_test)
+    command(
+        "train",
+        task,
+        "--data",
+        data,
+        "--out",
+        "out",
+        *options,
+        **QUICK | {"epochs": 6, "rate": 5e-3} | changes,
+    )
+
+    others = {"stars": ["ate", "polarity"], "ate": ["stars", "polarity"], "polarity": ["stars"]}[task]
+    return evaluated(
+        test, "--checkpoint", "out", *(f"--disable={name}" for name in [*others, "opinions", "topics"])
+    )
+
+
+def encoder_manifest():
+    return json.loads(Path("out/encoder/manifest.json").read_text())
+
+
+@pytest.mark.parametrize("recipe", WORD_LEVEL)
+def test_a_word_level_recipe_learns(toy, recipe):
+    scores = learn(toy, "stars", "--recipe", recipe, **WORD_LEVEL[recipe])
+    assert scores["stars" if recipe == "sst-lstm" else "sentiment"]["F1"] > 0.9
+
+
+@pytest.mark.parametrize("recipe", PRETRAINED)
+def test_a_pretrained_recipe_learns(toy, recipe):
+    task, measure, changes = PRETRAINED[recipe]
+    assert learn(toy, task, "--recipe", recipe, "--backbone", toy.bert, **changes)[measure]["F1"] > 0.9
+
+    if "adapter" in recipe:
+        before, after = load_file(toy.bert / "model.safetensors"), load_file("out/encoder/model.safetensors")
+        name = "encoder.layer.1.intermediate.dense.weight"
+        assert before[name].equal(after[f"transformer.{name}"])
+        assert sum(name.endswith(".up.weight") for name in after) == 2 * 2
+
+
+@pytest.mark.parametrize("labels", ["25", "score"])
+def test_finer_labels_are_served_as_stars(toy, labels):
+    scores = learn(toy, "stars", "--backbone", toy.bert, "--labels", labels, epochs=10)["stars"]
+    assert scores["accuracy"] > 0.9
+    assert scores["mean error"] < 0.4
+
+
+def test_lora_learns_and_is_merged_into_the_fast_graph(toy):
+    assert learn(toy, "stars", "--backbone", toy.bert, lora=4, rate=0.01)["stars"]["F1"] > 0.9
+    assert encoder_manifest()["network"] == "fused"
+
+
+def test_another_family_learns_through_a_traced_graph(toy, tmp_path):
+    backbone = build_model(tmp_path / "distilbert", "distilbert")
+    assert learn(toy, "ate", "--backbone", backbone, frozen_layers=1)["terms"]["F1"] > 0.9
+    assert encoder_manifest()["network"] == "traced"
+
+
+def test_a_narrowed_encoder_learns(toy):
+    assert learn(toy, "stars", "--backbone", toy.bert, feed_forward=24)["stars"]["F1"] > 0.9
+    assert encoder_manifest()["architecture"]["intermediate_size"] == 24
+
+
+def test_every_built_in_recipe_is_valid_at_each_of_its_choices():
+    for file in RECIPES.glob("*.toml"):
+        recipe = load_recipe(file.stem)
+        for name, choices in recipe.search.items():
+            assert len({recipe.changed({name: choice}).words for choice in choices}) == len(choices)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("epoch=3", "Did you mean epochs"),
+        ("epochs=-1", "greater than 0"),
+        ("epochs", "NAME=VALUE"),
+        ("lora=4", "word-level model takes no"),
+        ("words.size=[30, 4, 2]", "multiple of the number of heads"),
+        ("patience=2", "needs keep_best"),
+    ],
+)
+def test_a_wrong_setting_is_explained(change, message):
+    with pytest.raises(ReviewmillError, match=message):
+        load_recipe("tiny-transformer").changed(dict([read_change(change)]))

@@ -1,0 +1,27 @@
+"""A run's HTML page, with no scripts and no outside requests."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from reviewmill.trainer.outcome import Outcome
+from reviewmill.trainer.page import curves, data, errors
+from reviewmill.trainer.tables import score_rows
+
+
+def render_page(outcome: Outcome) -> str:
+    templates = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    examples = [example for part in outcome.parts for example in part.teaching(outcome.tasks)]
+    return templates.get_template("page.html").render(
+        outcome=outcome,
+        scores={file: score_rows(measures) for file, measures in outcome.scores.items()},
+        charts=curves.charts(outcome),
+        spreads=data.spreads(examples, outcome.tasks),
+        clouds=data.clouds(examples, outcome.tasks),
+        confusions=errors.confusions(outcome.all_answers),
+        mistakes=errors.worst_mistakes(outcome.all_answers),
+    )
