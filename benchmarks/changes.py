@@ -104,20 +104,25 @@ def measure(
     return {
         "any alarm, with nothing planted": score_of(alarms),
         "the planted complaint comes first": score_of(list(chain(*firsts.values()))),
-        **{
-            f"- {aspect}, usually in {usual_rate(connection, aspect):.1%}": score_of(firsts[aspect])
-            for aspect in firsts
-        },
+        **{describe(connection, aspect): score_of(firsts[aspect]) for aspect in firsts},
     }
 
 
-def usual_rate(connection: sa.Connection, aspect: str) -> float:
-    everything, planted = Question(Scope()), Question(Scope(source="planted"))
-    complaining = reviews_naming(connection, everything, aspect) - reviews_naming(connection, planted, aspect)
-    return (
-        complaining.reviews
-        / (reviews_read(connection, everything) - reviews_read(connection, planted)).reviews
-    )
+def describe(connection: sa.Connection, aspect: str) -> str:
+    """A miss comes from a complaint that is common already, or from a model that does not see it."""
+
+    def rate(scope: Scope, without: Scope | None = None) -> float:
+        found, read = (
+            reviews_naming(connection, Question(scope), aspect),
+            reviews_read(connection, Question(scope)),
+        )
+        if without:
+            found -= reviews_naming(connection, Question(without), aspect)
+            read -= reviews_read(connection, Question(without))
+        return found.reviews / read.reviews
+
+    usual, seen = rate(Scope(), without=Scope("planted")), rate(Scope("planted", product=aspect))
+    return f"- {aspect} (usual rate {usual:.1%}; the model sees {seen:.0%} of those planted)"
 
 
 def score_of(outcomes: Sequence[bool]) -> str:

@@ -101,3 +101,9 @@ def test_review_text_cannot_steer_the_terminal(sqlite_shop):
         assert not set(printed) & set("\x1b\x9b\u202e\x07")
         assert "[bold red]my" in printed
         assert ":smile:" in printed
+
+
+def test_quotes_whose_rating_bears_them_out_come_first(sqlite_shop):
+    sqlite_shop.load([review("The lid is awful.", stars=1), review("Not that the lid is bad.", stars=5)])
+
+    assert [quote["given_stars"] for quote in sqlite_shop.json("complaints")[0]["quotes"]] == [1, 5]

@@ -98,10 +98,14 @@ def _choose_quotes(connection: sa.Connection, sample: Sequence[Row]) -> list[Quo
     return list(quotes.values())[:QUOTES]
 
 
-def _quotability(mention: Row) -> tuple[bool, bool, float]:
+def _quotability(mention: Row) -> tuple[bool, bool, bool, float]:
     length = (mention.sentence_end or 0) - (mention.sentence_start or 0)
     readable = SHORTEST_GOOD_QUOTE <= length <= LONGEST_QUOTE
-    return readable, mention.opinion is not None, mention.confidence or 0
+
+    # A complaint in a glowing review is the likeliest to be misread, and so is praise in a damning one.
+    stars = mention.given_stars or 3
+    borne_out = stars <= 3 if mention.polarity == "negative" else stars >= 3
+    return readable, borne_out, mention.opinion is not None, mention.confidence or 0
 
 
 def _quote(mention: Row, text: str) -> Quote:
