@@ -96,7 +96,8 @@ class Soak:
         eventually(lambda: self.site.rows(progress))
         first.kill()
         self.injected["kill -9 of enqueue in mid-load"] += self.site.column(progress) == ["loading"]
-        self.site.run("enqueue", dump)
+        second = self.site.start("enqueue", dump)
+        assert second.process.wait() in (0, 3), second.output  # 3 if the poison has already been found.
 
     def waiting(self) -> int:
         return self.site.column("SELECT coalesce(sum(size), 0) FROM mill_batches WHERE finished_at IS NULL")[

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil
@@ -136,13 +136,15 @@ class ScorerPool:
 
     def _alone(self, scorer: Scorer, question: Question, versions: Mapping[str, str]) -> Results:
         """If the review crashes an analyzer, that one has failed, and the others run without it."""
-        for last_chance in (False, True):
+        crashes: Counter[str | None] = Counter()
+        while True:
             self._set_up(scorer, versions)
             try:
                 return scorer.score([question])[0]
             except CrashError as error:
                 crash = error
-                if last_chance or not crash.may_be_chance:
+                crashes[crash.analyzer] += 1
+                if crashes[crash.analyzer] >= crash.repeats_to_be_sure:
                     break
 
         culprits = [crash.analyzer] if crash.analyzer else question.missing

@@ -37,7 +37,8 @@ class CrashError(Exception):
     def __init__(self, cause: str, analyzer: str | None, *, may_be_chance: bool = False) -> None:
         super().__init__(cause)
         self.analyzer = analyzer
-        self.may_be_chance = may_be_chance
+        # Anyone may kill a process, and a crash before any analyzer began says little about the review.
+        self.repeats_to_be_sure = 3 if analyzer is None else 2 if may_be_chance else 1
 
 
 class Scorer:

@@ -48,7 +48,7 @@ def load_and_score(scoring: Scoring, settings: Settings, paths: Sequence[str], *
 
     if refusals:
         raise refusal
-    if tally.failed or any(load.rejected for load in loaded):
+    if _ended_with_failures(tally) or any(load.rejected for load in loaded):
         raise typer.Exit(ExitStatus.DONE_WITH_PROBLEMS)
 
 
@@ -73,7 +73,7 @@ def rescore(scoring: Scoring, settings: Settings) -> None:
         tally = _score(scoring, began)
         _note_other_loads(scoring)
 
-    if tally.failed:
+    if _ended_with_failures(tally):
         raise typer.Exit(ExitStatus.DONE_WITH_PROBLEMS)
 
 
@@ -152,11 +152,17 @@ def _score(scoring: Scoring, began: float) -> Tally:
 
     if tally.scored >= REVIEWS_THAT_CHANGE_PLANS:
         scoring.database.refresh_statistics()
-    if tally.failed:
+    if _ended_with_failures(tally):
+        say("  All failures in the database, by cause:")
         for group in scoring.database.read(status.failures)[:CAUSES_SHOWN]:
             say(f"  {group.count:,}: {group.cause}")
         say("  `reviewmill status` says more, and `reviewmill rescore` tries them again.")
     return tally
+
+
+def _ended_with_failures(tally: Tally) -> bool:
+    """A command that leaves reviews to the workers does not speak for how they fare."""
+    return bool(tally.failed) and not tally.waiting
 
 
 def _note_other_loads(scoring: Scoring) -> None:
