@@ -60,6 +60,9 @@ def read_parts(recipe: Recipe, sources: Sources) -> list[Part]:
 
     files = [(each, read_splits(each.path, *options)) for each in sets]
     files += [(DataSet(path=path), {"dev": read_examples(path, *options)}) for path in sources.dev]
+    for source, splits in files:
+        if for_testing := len(splits.get("test", ())):
+            log.info(f"{for_testing:,} texts of {source.path} are named as test data, and are not learnt.")
     if sources.stored:
         files.append((DataSet(path=DATABASE), {"train": list(sources.stored)}))
 

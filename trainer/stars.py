@@ -90,7 +90,8 @@ class StarsHead(RatingHead):
         self.judge = nn.Sequential(nn.Linear(POOLS * width, 128), nn.GELU(), nn.Linear(128, self.outputs))
 
     def pool(self, vectors: Tensor) -> Tensor:
-        return (self.attention(vectors).T.softmax(-1) @ vectors).flatten()
+        pooled: Tensor = self.attention(vectors).T.softmax(-1) @ vectors
+        return pooled.flatten()
 
     def logits(self, vectors: Tensor) -> Tensor:
         return self.as_logits(self.judge(self.pool(vectors)))

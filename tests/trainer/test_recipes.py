@@ -17,16 +17,20 @@ WORD_LEVEL = {
     "bilstm": {"words__hidden": [16, 8], "rate": 0.02},
     "transformer": {"words__size": [16, 2, 1], "rate": 0.1},
     "tiny-transformer": {"words__size": [16, 4, 2], "rate": 0.01},
-    "sst-lstm": {"words__embedding": 16, "words__hidden": [16] * 4, "rate": 0.01, "epochs": 14},
+    "sst-lstm": {"words__embedding": 16, "words__hidden": [32] * 4, "head__dropout": 0, "epochs": 12},
 }
 PRETRAINED = {
     "bert": ("stars", "sentiment", {}),
     "bert-top4": ("stars", "sentiment", {"frozen_layers": 1}),
     "sst-roberta": ("stars", "stars", {"frozen_layers": 1}),
     "ate-bert": ("ate", "terms", {"epochs": 4}),
-    "ate-adapter": ("ate", "terms", {"adapters": 8, "rate": 0.02, "epochs": 4}),
+    "ate-adapter": ("ate", "terms", {"adapters": 16, "epochs": 12}),
     "polarity-bert": ("polarity", "polarity", {}),
-    "polarity-adapter": ("polarity", "polarity", {"adapters": 8, "rate": 0.02}),
+    "polarity-adapter": (
+        "polarity",
+        "polarity",
+        {"adapters": 32, "epochs": 30, "head__dropout": 0, "schedule": "linear"},
+    ),
 }
 
 

@@ -60,7 +60,8 @@ def test_run_scores_with_mixed_checkpoints_and_no_torch(toy, joint):
     train_small(toy, epochs=8)
     Path("no_torch.py").write_text(
         "import sys\nfrom reviewmill import hookimpl\n"
-        "sys.modules['torch'] = sys.modules['transformers'] = None\n"
+        "class NoTorch:\n    def find_spec(name, *_): assert name not in ('torch', 'transformers')\n"
+        "sys.meta_path.insert(0, NoTorch)\n"
         "@hookimpl\ndef register_analyzers(register): pass\n"
     )
     dump = write_lines(Path("dump.jsonl"), [{"text": "Today the wine list was awful."}])
@@ -243,7 +244,7 @@ def test_a_term_inside_a_token_is_reported(toy):
         ("stars", "stars", ["--teacher", "."], "not a checkpoint"),
         ("stars", "stars", ["--trials", 2, "--set", "dev_share=0"], "needs held-out texts"),
         ("stars", "stars", ["--set", "rate=1e30"], "lower rate"),
-        ("stars", "stars", ["--from-db"], "no database"),
+        ("stars", "stars", ["--from-db"], "no reviews in"),
     ],
 )
 def test_a_run_that_cannot_work_is_refused(toy, task, data, options, message):

@@ -16,12 +16,13 @@ def render_page(outcome: Outcome) -> str:
         lstrip_blocks=True,
     )
     examples = [example for part in outcome.parts for example in part.teaching(outcome.tasks)]
+    clouds = data.clouds(examples, outcome.tasks)
     return templates.get_template("page.html").render(
         outcome=outcome,
         scores={file: score_rows(measures) for file, measures in outcome.scores.items()},
         charts=curves.charts(outcome),
         spreads=data.spreads(examples, outcome.tasks),
-        clouds=data.clouds(examples, outcome.tasks),
+        clouds=clouds,
         confusions=errors.confusions(outcome.all_answers),
-        mistakes=errors.worst_mistakes(outcome.all_answers),
+        mistakes=errors.worst_mistakes(outcome.all_answers, clouds),
     )

@@ -15,7 +15,7 @@ LENGTHS = (5, 10, 20, 50, 100, 200)
 CLOUD_WORDS = 40
 CLOUD_TEXTS = 20_000
 
-_WORD = re.compile(r"[^\W\d_][\w']{1,24}")
+WORD = re.compile(r"[^\W\d_][\w']{1,24}")
 
 
 def spreads(examples: Sequence[Example], tasks: Collection[Task]) -> dict[str, dict[str, int]]:
@@ -42,7 +42,7 @@ def clouds(examples: Sequence[Example], tasks: Collection[Task]) -> dict[str, di
     counts: dict[str, Counter[str]] = {name: Counter() for name in SENTIMENTS}
     for example in examples[:: len(examples) // CLOUD_TEXTS + 1]:
         if "stars" in tasks and example.sentiment:
-            counts[example.sentiment].update(sorted(set(_WORD.findall(example.text.lower())) - STOP_WORDS))
+            counts[example.sentiment].update(sorted(set(WORD.findall(example.text.lower())) - STOP_WORDS))
         else:
             for aspect in example.aspects or ():
                 if aspect.sentiment:

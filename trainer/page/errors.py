@@ -1,13 +1,15 @@
 """Pictures of what the checkpoint got wrong: confusion matrices, and its most confident mistakes."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 from reviewmill.contract import SENTIMENTS
 from reviewmill.inference.sentences import Span
 from reviewmill.trainer.evaluation import Answer
+from reviewmill.trainer.page.data import WORD
 
 MISTAKES = 6
 CONTEXT = 260
@@ -44,20 +46,31 @@ def confusions(answers: Sequence[Answer]) -> list[Confusion]:
     return [Confusion(title, classes, Counter(each)) for title, (classes, each) in pairs.items() if each]
 
 
-def worst_mistakes(answers: Sequence[Answer]) -> dict[str, list[Mistake]]:
-    kinds = {"Stars": _rating_mistakes, "Terms": _term_mistakes, "Polarity": _polarity_mistakes}
+def worst_mistakes(
+    answers: Sequence[Answer], clouds: Mapping[str, Iterable[str]]
+) -> dict[str, list[Mistake]]:
+    """In a review with no marked terms, the words of the negative and positive clouds are highlighted."""
+    tones = {word: tone for tone in ("negative", "positive") for word in clouds.get(tone, ())}
+    kinds: dict[str, Callable[[Answer], Iterator[Mistake]]] = {
+        "Stars": partial(_rating_mistakes, tones),
+        "Terms": _term_mistakes,
+        "Polarity": _polarity_mistakes,
+    }
     found = {title: [each for answer in answers for each in find(answer)] for title, find in kinds.items()}
     return {title: sorted(each, key=lambda m: -m.badness)[:MISTAKES] for title, each in found.items() if each}
 
 
-def _rating_mistakes(answer: Answer) -> Iterator[Mistake]:
+def _rating_mistakes(tones: Mapping[str, str], answer: Answer) -> Iterator[Mistake]:
     example, rating = answer.example, answer.rating
     if rating and rating.label and example.sentiment and rating.label != example.sentiment:
         distance = abs(SENTIMENTS.index(rating.label) - SENTIMENTS.index(example.sentiment))
         given = f"Given {example.stars} ★" if example.stars else f"Labelled {example.sentiment}"
         terms = {aspect.span: aspect.sentiment or "neutral" for aspect in example.aspects or ()}
+        words = {m.span(): tone for m in WORD.finditer(example.text) if (tone := tones.get(m[0].lower()))}
         verdict = f"{given}; predicted {rating.label}, {rating.confidence:.0%} sure"
-        yield Mistake(distance + (rating.confidence or 0), verdict, _pieces(example.text, terms, around=0))
+        yield Mistake(
+            distance + (rating.confidence or 0), verdict, _pieces(example.text, terms or words, around=0)
+        )
 
 
 def _term_mistakes(answer: Answer) -> Iterator[Mistake]:

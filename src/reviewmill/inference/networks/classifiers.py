@@ -38,6 +38,7 @@ class _Verdict(nn.Module):
 
 def convert(name: str, out: Path) -> None:
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     try:
         config = AutoConfig.from_pretrained(name)
         classes = _classes([str(config.id2label[index]) for index in range(config.num_labels)], name)
@@ -81,7 +82,7 @@ def _languages(name: str) -> tuple[str, ...]:
     card = Path(name) / "README.md" if Path(name).is_dir() else name
     try:
         listed = ModelCard.load(card, ignore_metadata_errors=True).data.get("language") or []
-    except (OSError, EntryNotFoundError):
+    except (OSError, ValueError, EntryNotFoundError):
         return ()
 
     codes = [listed] if isinstance(listed, str) else listed

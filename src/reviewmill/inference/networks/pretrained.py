@@ -71,7 +71,7 @@ class Classifier(Network):
     def __init__(self, transformer: PreTrainedModel) -> None:
         super().__init__()
         self.transformer = transformer
-        self.width = transformer.config.num_labels
+        self.width = len(transformer.config.id2label or ())
         self.padding = getattr(transformer.config, "pad_token_id", None) or 0
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:

@@ -49,7 +49,7 @@ def load_network(folder: Path, manifest: EncoderManifest, dropout: float = 0) ->
     return network
 
 
-def dropout_options(architecture: dict[str, Any], dropout: float) -> dict[str, float]:
+def dropout_options(architecture: dict[str, Any], dropout: float) -> dict[str, Any]:
     """Every rate of dropout in a model's configuration, set to the one given."""
     rates = [name for name, value in architecture.items() if "dropout" in name and value is not None]
     return dict.fromkeys(rates, float(dropout))

@@ -1,6 +1,7 @@
 """The encoders that learn from scratch. Each gives one vector for a window, whatever padding follows it."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -124,9 +125,13 @@ class _Block(nn.Module):
 
 
 def word_network(model: WordModel, dropout: float = 0) -> WordNetwork:
-    kinds = {"cnn-lstm": CnnLstm, "bilstm": BiLstm, "lstm": Lstm, "transformer": Transformer}
-    network: WordNetwork = kinds[model.kind](model, dropout)
-    return network
+    kinds: dict[str, Callable[[WordModel, float], WordNetwork]] = {
+        "cnn-lstm": CnnLstm,
+        "bilstm": BiLstm,
+        "lstm": Lstm,
+        "transformer": Transformer,
+    }
+    return kinds[model.kind](model, dropout)
 
 
 def _lstm(inputs: int, width: int) -> nn.LSTM:
