@@ -56,6 +56,7 @@ class Soak:
         self.whim = random.Random(chance.random())  # Its draws depend on timing, so the dumps do not use it.
         self.workers = [site.start("worker") for _ in range(WORKERS)]
         self.reviews: dict[str, str] = {}
+        self.due: list[str] = []
         self.injected: Counter[str] = Counter()
         self.faults = {
             "kill -9 of a scoring process": self.kill_child,
@@ -80,11 +81,12 @@ class Soak:
         self.reviews |= tonight
         self.enqueue(self.site.dump(tonight, f"{len(self.reviews)}.csv"))
 
-        for name in faults:
-            if self.waiting():
-                self.faults[name]()
-                self.injected[name] += 1
-                time.sleep(self.whim.uniform(0.1, 0.8))
+        self.due += faults  # Those that find nothing waiting are kept for the next night.
+        while self.due and self.waiting():
+            name = self.due.pop(0)
+            self.faults[name]()
+            self.injected[name] += 1
+            time.sleep(self.whim.uniform(0.1, 0.8))
         eventually(
             lambda: self.waiting() <= count
         )  # The next night's edits find some reviews still unscored.
