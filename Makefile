@@ -28,7 +28,7 @@ types: $(VENV)/.dev build/typing
 
 # Retrains the bundled model from the folder DATA. docs/model.md says what that holds.
 model: build/bundled/README.md
-	rm -r plugins/checkpoints && cp -r build/bundled plugins/checkpoints
+	rm -r plugins/checkpoints && cp -r build/bundled plugins/checkpoints && rm plugins/checkpoints/training.html
 
 build/teacher/README.md: | $(VENV)/.dev
 	$(BIN)/reviewmill train joint --recipe teacher --data $(DATA) --out $(@D)
