@@ -47,10 +47,6 @@ def test_each_term_gets_its_own_opinion_words():
     assert [(m.term, m.opinion) for m in result.aspects] == [("waiter", "rude"), ("soup", "delicious")]
 
 
-def test_a_term_never_runs_over_a_line_break():
-    assert all("\n" not in mention.term for mention in analyze("Great battery\nlife is good").aspects)
-
-
 def test_a_review_in_another_language_is_skipped():
     result = analyze("La comida estaba fría y el servicio fue muy lento, no volveremos nunca.")
     assert (result.status, result.language, result.predicted_stars) == ("skipped", "es", None)

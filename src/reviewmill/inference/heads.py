@@ -9,11 +9,16 @@ import numpy as np
 
 from reviewmill.inference.checkpoints import GRAPH, HeadCheckpoint
 from reviewmill.inference.encoder import EncodedText, load_encoder
-from reviewmill.inference.sentences import Span, trimmed
+from reviewmill.inference.marks import without_stray_marks
+from reviewmill.inference.sentences import Span
 from reviewmill.inference.sessions import open_session
 from reviewmill.inference.tags import OUTSIDE, REACH, to_ranges
 from reviewmill.inference.windows import Floats
 from reviewmill.settings.models import ModelSettings
+
+# The chances at which a word is tagged. They gave the best F1 on held-out data.
+LEAST_CHANCE_OF_TERM = 0.35
+LEAST_CHANCE_OF_OPINION = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +64,7 @@ class LoadedHead:
         return {"vectors": text.vectors[slice(*window)], "places": places}
 
     def tag_text(self, text: EncodedText) -> list[Phrase]:
-        return _phrases(self.judge_text(text), text, first=0)
+        return _phrases(self.judge_text(text), text, 0, LEAST_CHANCE_OF_TERM)
 
     def tag_around_terms(
         self, text: EncodedText, spans: Sequence[Span]
@@ -69,14 +74,15 @@ class LoadedHead:
             start, end = text.tokens.window_of(term.tokens[0])
             reach = term.tokens[0] - REACH
             first = max(start, reach)
-            yield term.span, _phrases(term.chances[first - reach : end - reach], text, first)
+            nearby = term.chances[first - reach : end - reach]
+            yield term.span, _phrases(nearby, text, first, LEAST_CHANCE_OF_OPINION)
 
 
-def _phrases(chances: Floats, text: EncodedText, first: int) -> list[Phrase]:
-    """A phrase is as sure as its least sure token. A token of spaces, as RoBERTa makes, is no phrase."""
+def _phrases(chances: Floats, text: EncodedText, first: int, least_chance: float) -> list[Phrase]:
+    """A phrase is as sure as its least sure token."""
     outside = chances[:, OUTSIDE].tolist()
     return [
         Phrase(span, 1 - max(outside[start - first : end - first]))
-        for start, end in to_ranges(chances, text.tokens, first)
-        if (span := trimmed(text.text, text.tokens.in_text((start, end))))
+        for start, end in to_ranges(chances, text.tokens, first, least_chance)
+        if (span := without_stray_marks(text.text, text.tokens.in_text((start, end))))
     ]

@@ -21,12 +21,12 @@ def to_tags(ranges: Iterable[Span], count: int) -> Integers:
     return tags
 
 
-def to_ranges(chances: Floats, tokens: Tokens, first: int = 0) -> list[Span]:
+def to_ranges(chances: Floats, tokens: Tokens, first: int, least_chance: float) -> list[Span]:
     """The ranges of whole words that are tagged, where `chances` begins at the token `first`.
 
     A word is judged by its first token, and no range runs on into the next sentence.
     """
-    tagged = (chances[:, OUTSIDE] < 0.5) & tokens.starts_word[first : first + len(chances)]
+    tagged = (chances[:, OUTSIDE] < 1 - least_chance) & tokens.starts_word[first : first + len(chances)]
 
     ranges: list[Span] = []
     for row in np.flatnonzero(tagged).tolist():
