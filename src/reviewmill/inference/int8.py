@@ -4,7 +4,6 @@ The graph is written out here rather than traced, which lets it use onnxruntime'
 the weights under the names that transformers knows. One copy of them then serves both engines.
 """
 
-import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -26,6 +25,7 @@ FAMILIES = ("bert", "roberta", "xlm-roberta")
 # x86 processors without VNNI add products in pairs in 16 bits, which overflows on weights beyond this.
 _LARGEST_WEIGHT = 64
 _LARGEST_EMBEDDING = 127
+_OUTSIZED = 10
 _DAMPING_STRENGTH = 0.6
 _SCALE = ".scale"
 _DAMPING = ".damping"
@@ -41,10 +41,9 @@ def write_graph(transformer: PreTrainedModel, sample: Sequence[Integers], path: 
     hidden = graph.embeddings()
     for index in range(config.num_hidden_layers):
         layer = f"encoder.layer.{index}"
-        projections = graph.linears(hidden, *(f"{layer}.attention.self.{part}" for part in _PROJECTIONS))
-        attended = graph.node("MultiHeadAttention", projections, _FUSED, num_heads=config.num_attention_heads)
+        attended = graph.attention(f"{layer}.attention.self", hidden)
         hidden = graph.add_and_normalise(f"{layer}.attention.output", attended, hidden)
-        widened = graph.node("Gelu", graph.linears(hidden, f"{layer}.intermediate.dense"), _FUSED)
+        widened = graph.node("Gelu", [graph.linear(f"{layer}.intermediate.dense", hidden)], _FUSED)
         hidden = graph.add_and_normalise(f"{layer}.output", widened, hidden)
 
     graph.nodes.append(helper.make_node("Identity", [hidden], ["vectors"]))
@@ -64,15 +63,20 @@ def read_graph(path: Path, architecture: dict[str, Any], **options: Any) -> PreT
     config = AutoConfig.for_model(**architecture | options)
     transformer: PreTrainedModel = AutoModel.from_config(config, add_pooling_layer=False)
 
-    def restored(name: str) -> torch.Tensor:
-        if name + _SCALE not in stored:
-            return torch.tensor(stored[name])
-        weights = stored[name] * stored[name + _SCALE]
-        if name.startswith("embeddings."):
-            return torch.tensor(weights)
-        return torch.tensor(weights.T * stored.get(re.sub("key|value", "query", name) + _DAMPING, 1))
+    weights = {}
+    for name, values in stored.items():
+        if name + _SCALE in stored:
+            values = values * stored[name + _SCALE]
+            values = values if name.startswith("embeddings.") else values.T * stored.get(name + _DAMPING, 1)
 
-    transformer.load_state_dict({name: restored(name) for name in transformer.state_dict()})
+        layer, _, kind = name.rpartition(".")
+        if layer.endswith(".attention.self"):
+            names = [f"{layer}.{projection}.{kind}" for projection in _PROJECTIONS]
+            weights.update(zip(names, np.split(values, len(names)), strict=True))
+        else:
+            weights[name] = values
+
+    transformer.load_state_dict({name: torch.tensor(weights[name]) for name in transformer.state_dict()})
     return transformer
 
 
@@ -101,24 +105,39 @@ class _Graph:
 
         return self.normalise("embeddings", words_read, self.node("Add", [positions, segment]))
 
-    def linears(self, inputs: str, *names: str) -> list[str]:
-        """The outputs of layers that read the same input.
+    def attention(self, name: str, inputs: str) -> str:
+        """The three projections are stored side by side, as the fused operator takes them."""
+        for kind in ("weight", "bias"):
+            parts = [self.weights[f"{name}.{projection}.{kind}"] for projection in _PROJECTIONS]
+            self.weights[f"{name}.{kind}"] = np.concatenate(parts)
+        damped, weights, scales = self.quantised(name, inputs, self.peaks[f"{name}.query"])
 
-        One int8 scale covers a whole input, and a few channels run far larger than the rest. Damping those,
+        whole, scale, zero = (f"{name}.{part}" for part in ("input", "input_scale", "input_zero"))
+        self.nodes.append(helper.make_node("DynamicQuantizeLinear", [damped], [whole, scale, zero]))
+        operands = [whole, weights, self.keep(f"{name}.bias"), scale, scales, "", zero]
+        return self.node("QAttention", operands, _FUSED, num_heads=self.config.num_attention_heads)
+
+    def linear(self, name: str, inputs: str) -> str:
+        operands = [*self.quantised(name, inputs, self.peaks[name]), "", self.keep(f"{name}.bias")]
+        return self.node("DynamicQuantizeMatMul", operands, _FUSED)
+
+    def quantised(self, name: str, inputs: str, peaks: Floats) -> tuple[str, str, str]:
+        """A layer's input, its int8 weights and their scales.
+
+        One int8 scale covers a whole input. Where a few channels run far larger than the rest, damping them,
         and raising their weights to match, leaves more steps for the others (Xiao et al. 2023, SmoothQuant).
         """
-        peaks = self.peaks[names[0]]
-        damping = (np.median(peaks) / peaks).clip(max=1) ** _DAMPING_STRENGTH
-        damped = self.node("Mul", [inputs, self.store(f"{names[0]}.weight{_DAMPING}", damping)])
-        return [self._linear(damped, name, damping) for name in names]
+        weights = self.weights[f"{name}.weight"]
+        if peaks.max() > _OUTSIZED * np.median(peaks):
+            damping = (np.median(peaks) / peaks).clip(max=1) ** _DAMPING_STRENGTH
+            inputs = self.node("Mul", [inputs, self.store(f"{name}.weight{_DAMPING}", damping)])
+            weights = weights / damping
 
-    def _linear(self, inputs: str, name: str, damping: Floats) -> str:
-        weights, scales = _quantise((self.weights[f"{name}.weight"] / damping).T, _LARGEST_WEIGHT, 0)
-        stored = [self.store(f"{name}.weight", weights), self.store(f"{name}.weight{_SCALE}", scales[0])]
-        return self.node("DynamicQuantizeMatMul", [inputs, *stored, "", self.keep(f"{name}.bias")], _FUSED)
+        whole, scales = _quantise(weights.T, _LARGEST_WEIGHT, 0)
+        return inputs, self.store(f"{name}.weight", whole), self.store(f"{name}.weight{_SCALE}", scales[0])
 
     def add_and_normalise(self, block: str, inputs: str, residual: str) -> str:
-        return self.normalise(block, self.linears(inputs, f"{block}.dense")[0], residual)
+        return self.normalise(block, self.linear(f"{block}.dense", inputs), residual)
 
     def normalise(self, block: str, left: str, right: str) -> str:
         inputs = [
