@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from reviewmill.columns import PHRASE_SEPARATOR
 from reviewmill.contract import Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import HeadAnalyzer
 from reviewmill.inference.sentences import Span
@@ -22,7 +23,7 @@ class Opinions(HeadAnalyzer):
         findings = []
         for term, phrases in self.head.tag_around_terms(text, terms):
             if phrases:
-                words = "; ".join(text.text[slice(*phrase.span)] for phrase in phrases)
+                words = PHRASE_SEPARATOR.join(text.text[slice(*phrase.span)] for phrase in phrases)
                 confidence = round(min(phrase.confidence for phrase in phrases), 4)
                 spans = [list(phrase.span) for phrase in phrases]
                 findings.append(Finding(words, confidence=confidence, span=term, data={"spans": spans}))

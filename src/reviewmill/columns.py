@@ -11,6 +11,7 @@ from reviewmill.contract import Finding
 HEADLINE_ANALYZERS = frozenset({"language", "stars"})
 MENTION_ANALYZERS = frozenset({"ate", "polarity", "opinions", "topics"})
 
+PHRASE_SEPARATOR = "; "  # Between the phrases of one `opinion`.
 LONGEST_NAME = 200  # These are indexed, and PostgreSQL limits the size of an index's keys.
 
 Found = Mapping[str, Iterable[Finding]]

@@ -1,5 +1,7 @@
 import pytest
 
+from reviewmill.worker.store.database import open_database
+from reviewmill.worker.store.schema import mentions
 from tests.insights.shop import review
 
 REVIEWS = [
@@ -107,3 +109,11 @@ def test_quotes_whose_rating_bears_them_out_come_first(sqlite_shop):
     sqlite_shop.load([review("The lid is awful.", stars=1), review("Not that the lid is bad.", stars=5)])
 
     assert [quote["given_stars"] for quote in sqlite_shop.json("complaints")[0]["quotes"]] == [1, 5]
+
+
+def test_each_phrase_of_an_opinion_counts_on_its_own(shop):
+    shop.load([review("The lid is bad.")])
+    with open_database(shop.db) as database, database.transaction() as connection:
+        connection.execute(mentions.update().values(opinion="badly made; Not; leaks"))
+
+    assert shop.json("complaints")[0]["opinions"] == ["badly made", "leaks"]

@@ -63,7 +63,7 @@ def read_graph(path: Path, architecture: dict[str, Any], **options: Any) -> PreT
     config = AutoConfig.for_model(**architecture | options)
     transformer: PreTrainedModel = AutoModel.from_config(config, add_pooling_layer=False)
 
-    weights = {}
+    weights: dict[str, NDArray[Any]] = {}
     for name, values in stored.items():
         if name + _SCALE in stored:
             values = values * stored[name + _SCALE]

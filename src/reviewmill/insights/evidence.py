@@ -8,11 +8,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from reviewmill.columns import PHRASE_SEPARATOR
 from reviewmill.insights.counts import Question
 from reviewmill.insights.tables import day_of, mentions, reviews, texts
 
 SAMPLE = 1_000
 QUOTES = 3
+SAY_NOTHING_ALONE = frozenset({"no", "not", "never", "so", "too", "very"})
 WORDS = 4
 SHORTEST_GOOD_QUOTE = 30
 LONGEST_QUOTE = 200
@@ -71,13 +73,23 @@ def gather_evidence(connection: sa.Connection, question: Question, name: str) ->
 
     return Evidence(
         aspects=_commonest((mention.review_key, mention.aspect) for mention in sample),
-        opinions=_commonest((mention.review_key, mention.opinion) for mention in sample),
+        opinions=_commonest(
+            (each.review_key, phrase) for each in sample for phrase in _phrases(each.opinion)
+        ),
         quotes=_choose_quotes(connection, sample),
     )
 
 
 def read_texts(connection: sa.Connection, review_keys: Iterable[int]) -> dict[int, str]:
     return dict(connection.execute(sa.select(texts).where(texts.c.review_key.in_(set(review_keys)))).all())
+
+
+def _phrases(opinion: str | None) -> list[str]:
+    return [
+        phrase
+        for phrase in (opinion or "").split(PHRASE_SEPARATOR)
+        if phrase.lower() not in SAY_NOTHING_ALONE
+    ]
 
 
 def _commonest(uses: Iterable[tuple[int, str | None]]) -> list[str]:
