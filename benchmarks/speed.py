@@ -93,7 +93,10 @@ def through_worker(dump: Path, folder: str) -> float:
     with running_postgres() as postgres, running_redis() as redis:
         servers = ["--db", postgres.new_database(), "--broker", redis.url]
         with subprocess.Popen(
-            [*REVIEWMILL, "worker", *servers], cwd=folder, stderr=subprocess.DEVNULL
+            [*REVIEWMILL, "worker", *servers],
+            cwd=folder,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         ) as worker:
             try:
                 return seconds_of([*REVIEWMILL, "enqueue", dump, "--wait", *servers], folder)
