@@ -69,6 +69,14 @@ def test_a_plain_install_scores_a_dump_and_reports_on_it(installed, tmp_path):
     assert "lid" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_a_plain_install_measures_the_model(installed, tmp_path):
+    output = output_of(
+        installed, "evaluate", "--json", "--data", ROOT / "examples" / "reviews.csv", cwd=tmp_path
+    )
+    [measures] = json.loads(output).values()
+    assert measures["sentiment"]["accuracy"] > 0.7
+
+
 def test_a_plain_install_names_the_extra_that_training_needs(installed, tmp_path):
     command = [installed, "train", "stars", "--data", ROOT / "examples" / "reviews.csv", "--out", "model"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

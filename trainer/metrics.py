@@ -3,11 +3,7 @@
 from collections.abc import Sequence, Set
 
 import numpy as np
-
-from reviewmill.errors import needing_extra
-
-with needing_extra("train", "Measuring"):
-    from sklearn import metrics
+from sklearn import metrics
 
 Scores = dict[str, float]
 

@@ -9,7 +9,7 @@ from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline.checks import BadOutputError, checked_findings, describe
 
 # Shared values, such as the encoder's token vectors, are kept for this much text at a time.
-SLICE_CHARACTERS = 100_000
+SLICE_CHARACTERS = 40_000
 
 Status = Literal["scored", "skipped", "failed"]
 Starting = Callable[[str], object]
