@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
@@ -23,7 +24,7 @@ class MissingProgramError(Exception):
     pass
 
 
-class Server:
+class Server(ABC):
     """A server that can be stopped and started again on the same port."""
 
     stop_signal = signal.SIGKILL
@@ -33,11 +34,11 @@ class Server:
         self.port = free_port()
         self.process: subprocess.Popen[bytes] | None = None
 
-    def launch(self, **output: Any) -> subprocess.Popen[bytes]:
-        raise NotImplementedError
+    @abstractmethod
+    def launch(self, **output: Any) -> subprocess.Popen[bytes]: ...
 
-    def answers(self) -> bool:
-        raise NotImplementedError
+    @abstractmethod
+    def answers(self) -> bool: ...
 
     def start(self) -> None:
         log = self.folder / "server.log"
