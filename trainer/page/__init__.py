@@ -1,20 +1,13 @@
 """A run's HTML page, with no scripts and no outside requests."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
+from reviewmill.pages import templates_in
 from reviewmill.trainer.outcome import Outcome
 from reviewmill.trainer.page import curves, data, errors
 from reviewmill.trainer.tables import score_rows
 
 
 def render_page(outcome: Outcome) -> str:
-    templates = Environment(
-        loader=PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = templates_in(__name__)
     examples = [example for part in outcome.parts for example in part.teaching(outcome.tasks)]
     clouds = data.clouds(examples, outcome.tasks)
     return templates.get_template("page.html").render(

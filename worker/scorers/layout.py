@@ -2,9 +2,7 @@
 
 import os
 
-from joblib import cpu_count
-
-from reviewmill.inference.devices import gpu_count
+from reviewmill.inference.devices import core_count, gpu_count
 from reviewmill.settings import Settings
 from reviewmill.worker.scorers.scorer import Scorer
 
@@ -13,7 +11,7 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 
 def lay_out(settings: Settings) -> list[Scorer]:
     """The scorers that fit, none of them started."""
-    cores = cpu_count()  # Those that affinity and a container's quota really allow.
+    cores = core_count()
     gpus = _gpus(settings)
     processes = settings.processes or len(gpus) or max(1, cores // (settings.threads or 1))
     threads = settings.threads or max(1, cores // processes)

@@ -6,7 +6,7 @@ from reviewmill.worker.scorers import layout
 
 def lay_out(monkeypatch, *, cores, gpus=0, **settings):
     """Each process's threads and GPU."""
-    monkeypatch.setattr(layout, "cpu_count", lambda: cores)
+    monkeypatch.setattr(layout, "core_count", lambda: cores)
     monkeypatch.setattr(layout, "gpu_count", lambda device: gpus)
     monkeypatch.setattr(
         layout, "Scorer", lambda own, variables: (own.threads, variables.get("CUDA_VISIBLE_DEVICES"))

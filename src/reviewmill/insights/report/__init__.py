@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reviewmill.insights import wording
 from reviewmill.insights.changes import compare
@@ -13,19 +12,14 @@ from reviewmill.insights.rankings import rank
 from reviewmill.insights.report.examples import example_reviews
 from reviewmill.insights.report.overview import compare_products, recent_loads, summarise
 from reviewmill.insights.report.timeline import sentiment_over_time
+from reviewmill.pages import templates_in
 
 THEMES = 6
 
 
 def render_report(connection: sa.Connection, question: Question, days: int, baseline_days: int) -> str:
     scope = question.scope
-    templates = Environment(
-        loader=PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = templates_in(__name__)
     templates.globals["say"] = wording
     templates.filters["number"] = "{:,}".format
 
