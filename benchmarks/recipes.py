@@ -116,15 +116,13 @@ def train_and_measure(recipe: str, train: Path, test: Path, out: Path, minutes: 
         options = ["--recipe", recipe, "--data", train, "--test", test, "--max-minutes", minutes]
         reviewmill("train", experiment.task, *options, "--out", out)
 
-    unused = UNUSED[experiment.task]
-    options = ["--checkpoint", out, *(f"--disable={name}" for name in unused)]
+    options = ["--checkpoint", out, *(f"--disable={name}" for name in UNUSED[experiment.task])]
     scores = json.loads(reviewmill("evaluate", "--data", test, "--json", *options))[str(test)]
 
     taken, texts = EFFORT.search(card.read_text("utf-8")).groups()
     return {
         "minutes": float(taken),
         "texts": int(texts.replace(",", "")),
-        "speed": scoring_speed(out, unused, test),
         **{name: scores[measure][score] for name, (measure, score) in experiment.figures.items()},
     }
 
@@ -157,8 +155,11 @@ def run_recipe(recipe: str, data: Path, folder: Path, minutes: float) -> None:
     unfinished.replace(folder / "result.json")
 
 
-def table_row(recipe: str, runs: list[dict[str, float]]) -> str:
+def table_row(recipe: str, data: Path, folder: Path) -> str:
     experiment, published = RECIPES[recipe]
+    runs = json.loads((folder / "result.json").read_text())
+    texts = data / (experiment.test or experiment.train)
+    speed = scoring_speed(folder / "checkpoint-0", UNUSED[experiment.task], texts)
     mean = {name: fmean(run[name] for run in runs) for name in runs[0]}
 
     figures = []
@@ -167,7 +168,7 @@ def table_row(recipe: str, runs: list[dict[str, float]]) -> str:
         spread = f" ({min(values):.3f} to {max(values):.3f})" if len(runs) > 1 else ""
         figures.append(f"{name} {mean[name]:.3f}{spread}")
 
-    effort = f"{mean['texts']:,.0f} | {mean['minutes']:.1f} | {mean['speed']:,.0f}"
+    effort = f"{mean['texts']:,.0f} | {mean['minutes']:.1f} | {speed:,.0f}"
     return f"| `{recipe}` | {experiment.data} | {effort} | {', '.join(figures)} | {published} |"
 
 
@@ -195,8 +196,8 @@ def main() -> None:
     )
     print("| --- " * 7 + "|")
     for recipe in RECIPES:
-        if (result := arguments.state / recipe / "result.json").exists():
-            print(table_row(recipe, json.loads(result.read_text())))
+        if (arguments.state / recipe / "result.json").exists():
+            print(table_row(recipe, arguments.data, arguments.state / recipe))
     if failed:
         sys.exit(f"These failed, for the reasons above: {', '.join(failed)}")
 

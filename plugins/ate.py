@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from reviewmill.contract import Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import HeadAnalyzer
-from reviewmill.inference.sentences import Span
+from reviewmill.inference.sentences import Span, sentence_of
 from reviewmill.plugins.aspect_names import aspect_name
 from reviewmill.settings import Settings
 
@@ -24,7 +24,7 @@ class AspectTerms(HeadAnalyzer):
                 label=aspect_name(text.text[slice(*term.span)]),
                 confidence=round(term.confidence, 4),
                 span=term.span,
-                data={"sentence": list(text.tokens.sentence_of(term.span))},
+                data={"sentence": list(sentence_of(term.span, text.tokens.sentences))},
             )
             for term in self.head.tag_text(text)
             if any(map(str.isalpha, text.text[slice(*term.span)]))

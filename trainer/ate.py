@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from reviewmill.contract import SENTIMENTS
 from reviewmill.inference.tags import BEGINS, OUTSIDE, to_tags
 from reviewmill.trainer.heads import UNLABELLED, Design, Head, Marked, dense_layers
-from reviewmill.trainer.reading import Reading
+from reviewmill.trainer.reading import Reading, terms_of
 from reviewmill.trainer.recipe import Task
 
 SUSPECTED = 0.15
@@ -23,9 +23,12 @@ class Tagger(Head):
             return None
 
         tags = np.full(len(reading.vectors), UNLABELLED)
+        certainty = np.ones(len(tags), dtype=np.float32)
         for text in texts:
-            terms = [text.tokens.covering(aspect.span) for aspect in text.lesson.example.aspects or ()]
+            terms = {term: aspect.chance for aspect, term in terms_of(text.lesson.example, text.tokens)}
             tags[text.rows] = to_tags(terms, len(text.tokens.ids))
+            for term, chance in terms.items():
+                certainty[text.rows][slice(*term)] = chance
 
         log_chances = self.logits(reading.vectors).log_softmax(-1)
         right = reading.tensor(tags.copy())
@@ -40,9 +43,11 @@ class Tagger(Head):
         ]
         tags[[place[0] for place in doubts]] = UNLABELLED
 
-        loss = nn.functional.nll_loss(
-            log_chances, reading.tensor(tags), ignore_index=UNLABELLED, reduction="sum"
+        # What a teacher withholds from a term goes to its being none.
+        as_tagged = nn.functional.nll_loss(
+            log_chances, reading.tensor(tags), ignore_index=UNLABELLED, reduction="none"
         )
+        loss = (-log_chances[:, OUTSIDE]).lerp(as_tagged, reading.tensor(certainty)).sum()
         if doubts:
             loss = loss + _unmarked_loss(log_chances, reading.tensor(doubts), reading, heads.get("polarity"))
         return Marked(loss / labelled.sum(), right[labelled], log_chances.argmax(-1)[labelled])

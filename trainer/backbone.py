@@ -63,8 +63,8 @@ def load_backbone(recipe: Recipe, texts: Iterable[str] = ()) -> Backbone:
     if recipe.words:
         return _from_scratch(recipe.words, recipe, texts)
 
-    folder = bundled_checkpoint() if recipe.backbone == "bundled" else Path(recipe.backbone)
-    backbone = _from_checkpoint(folder, recipe) if any(folder.glob(f"*/{MANIFEST}")) else _from_hub(recipe)
+    folder = checkpoint_of(recipe)
+    backbone = _from_checkpoint(folder, recipe) if folder else _from_hub(recipe)
     network, was_paired = backbone.network, backbone.is_paired
 
     if isinstance(network, Pretrained):
@@ -82,6 +82,12 @@ def load_backbone(recipe: Recipe, texts: Iterable[str] = ()) -> Backbone:
     if backbone.is_paired != was_paired or any(p.requires_grad for p in network.parameters()):
         backbone.encoder_folder = None
     return backbone
+
+
+def checkpoint_of(recipe: Recipe) -> Path | None:
+    """The checkpoint that the recipe trains further, if it does."""
+    folder = bundled_checkpoint() if recipe.backbone == "bundled" else Path(recipe.backbone)
+    return folder if not recipe.words and any(folder.glob(f"*/{MANIFEST}")) else None
 
 
 def _from_scratch(model: WordModel, recipe: Recipe, texts: Iterable[str]) -> Backbone:

@@ -18,6 +18,8 @@ class Aspect:
     """The chance of each sentiment: certain from a person, graded from a teacher, None for a conflict."""
     opinions: tuple[Span, ...] | None = None
     """None where the data does not mark opinion words."""
+    chance: float = 1
+    """That it is a term at all: below 1 only from a teacher."""
 
     @property
     def sentiment(self) -> str | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_file
 
-from reviewmill.inference.checkpoints import GRAPH, WEIGHTS, EncoderManifest, HeadManifest, bundled_checkpoint
+from reviewmill.inference.checkpoints import GRAPH, WEIGHTS, EncoderManifest, HeadManifest
 from reviewmill.inference.networks.storage import save_network
 from reviewmill.inference.networks.tracing import trace
 from reviewmill.trainer.backbone import Backbone
@@ -34,8 +34,8 @@ def _write_encoder(backbone: Backbone, sample: Sequence[str], folder: Path) -> E
         return save_network(backbone.network, backbone.cutter, backbone.blank_token, sample, folder)
 
     # An untouched encoder keeps its digest, so the new heads share its pass with the old ones.
-    if backbone.encoder_folder.parent != bundled_checkpoint():
-        shutil.copytree(backbone.encoder_folder, folder, dirs_exist_ok=True)
+    # Even the bundled one is copied, since a later release may bundle another.
+    shutil.copytree(backbone.encoder_folder, folder, dirs_exist_ok=True)
     return EncoderManifest.read(backbone.encoder_folder)
 
 

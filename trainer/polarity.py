@@ -26,13 +26,14 @@ class TermJudge(Head):
         return Counter(SENTIMENTS.index(each.sentiment) for each in example.aspects or () if each.sentiment)
 
     def mark(self, reading: Reading, heads: Mapping[Task, Head]) -> Marked | None:
-        polarities = [aspect.polarity for _, aspect, _ in reading.terms("polarity")]
-        labelled = [row for row, polarity in enumerate(polarities) if polarity]
+        terms = [(text.lesson.source, aspect.polarity) for text, aspect, _ in reading.terms("polarity")]
+        labelled = {row: source for row, (source, polarity) in enumerate(terms) if polarity}
         if not labelled:
             return None
 
-        logits = self.judge_all(reading)[labelled]
-        chances = reading.tensor([polarities[row] for row in labelled])
+        odds = reading.tensor([(1.0, source.neutral_odds, 1.0) for source in labelled.values()])
+        logits = self.judge_all(reading)[list(labelled)] + odds.log()
+        chances = reading.tensor([polarity for _, polarity in terms if polarity])
         losses = nn.functional.cross_entropy(logits, chances, reduction="none")
         return Marked(self.weighed(losses, chances.argmax(-1)), chances.argmax(-1), logits.argmax(-1))
 

@@ -39,9 +39,13 @@ class DataSet(BaseModel):
     tasks: tuple[Task, ...] = TASKS
     opinionated_only: bool = False
     """The file marks only the terms that carry an opinion, so an unmarked word may be a neutral term."""
+    neutral_odds: float = Field(default=1, gt=0)
+    """Its odds of a neutral term, as a multiple of those in ordinary reviews. The excess is not learnt."""
     pretokenised: bool = False
     teacher_labels: int | None = Field(default=None, ge=0)
     """How many of the file's texts a teacher labels. By default, all those with no aspects marked."""
+    teacher_passages: int = Field(default=0, ge=0)
+    """How many short passages it labels besides: those that the backbone's own heads are least sure of."""
     teacher_epochs: float | None = Field(default=None, ge=0)
     credit: str = ""
     """The file's origin and terms, for the model card."""

@@ -15,6 +15,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.trainer.recipe import Range, Recipe
+from reviewmill.trainer.saving import replacing
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +105,5 @@ class _Record:
         return trials
 
     def write(self, trials: list[Trial]) -> None:
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = self._file.with_suffix(".part")
-        unfinished.write_bytes(self._CONTENT.dump_json((self._recipe, trials)))
-        unfinished.replace(self._file)
+        with replacing(self._file) as unfinished:
+            unfinished.write_bytes(self._CONTENT.dump_json((self._recipe, trials)))

@@ -11,6 +11,7 @@ from reviewmill.errors import ReviewmillError
 from reviewmill.trainer.joint import JointModel
 from reviewmill.trainer.lessons import Lesson
 from reviewmill.trainer.progress import Progress
+from reviewmill.trainer.saving import replacing
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,6 @@ class State:
     def __init__(
         self, folder: Path, model: JointModel, optimizer: torch.optim.Optimizer, lessons: Sequence[Lesson]
     ) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         self._latest, self._best = folder / "state.pt", folder / "best.pt"
         self._model, self._optimizer = model, optimizer
 
@@ -65,6 +65,5 @@ class State:
 
 
 def _write(state: object, file: Path) -> None:
-    unfinished = file.with_suffix(".part")
-    torch.save(state, unfinished)
-    unfinished.replace(file)
+    with replacing(file) as unfinished:
+        torch.save(state, unfinished)

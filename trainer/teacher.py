@@ -2,75 +2,117 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
 from reviewmill.contract import Finding
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import Pipeline
+from reviewmill.settings.models import Device
+from reviewmill.trainer.backbone import checkpoint_of
 from reviewmill.trainer.corpus import Part
+from reviewmill.trainer.doubts import most_doubted, passages
 from reviewmill.trainer.examples import Aspect, Example
 from reviewmill.trainer.labelled import read_examples
 from reviewmill.trainer.labelled.spans import write_spans
 from reviewmill.trainer.lessons import draw
 from reviewmill.trainer.predictions import Found, predict
-from reviewmill.trainer.recipe import Recipe
+from reviewmill.trainer.recipe import DataSet, Recipe
+from reviewmill.trainer.saving import replacing
+from reviewmill.trainer.serving import pipeline_of
 
 log = logging.getLogger(__name__)
 
 TEXTS_PER_FILE = 1000
+SCREENED_PER_PASSAGE = 4
 MODEL_LABELLED = "aspects model-labelled by the teacher"
 
 
-def with_teacher_labels(
-    parts: Sequence[Part], teacher: Pipeline, recipe: Recipe, store: Path
-) -> Iterator[Part]:
-    """Each part, split where it can be into the texts that the teacher labelled and the rest."""
-    if "ate" not in teacher.analyzers:
-        raise ReviewmillError(
-            "The teacher marks no aspects. Give --teacher a checkpoint for ate or polarity."
-        )
+@dataclass
+class Teacher:
+    checkpoint: Path
+    recipe: Recipe
+    store: Path
+    """The folder that keeps its labels, so that a resumed run does not redo them."""
+    device: Device = "auto"
 
-    for part in parts:
+    def add_labels(self, parts: Sequence[Part]) -> Iterator[Part]:
+        """Each part, after one of those of its texts and passages that the teacher labelled."""
+        if "ate" not in self._pipeline.analyzers:
+            raise ReviewmillError(
+                "The teacher marks no aspects. Give --teacher a checkpoint for ate or polarity."
+            )
+
+        for part in parts:
+            if labelled := [*self._whole_texts(part), *self._doubted_passages(part)]:
+                source = DataSet(
+                    path=part.source.path, epochs=part.source.teacher_epochs, credit=part.source.credit
+                )
+                yield Part(source, labelled, dev=[], labels=MODEL_LABELLED)
+
+            # Ratings that are rare would otherwise be left with too few texts, so the whole part stays.
+            yield part
+
+    def _whole_texts(self, part: Part) -> Iterator[Example]:
         unmarked = [example for example in part.train if example.aspects is None]
         count = len(unmarked) if part.source.teacher_labels is None else part.source.teacher_labels
-        drawn = draw(
-            unmarked, min(count, len(unmarked)), recipe.star_balance, np.random.default_rng(recipe.seed)
-        )
-        chosen = list(dict.fromkeys(drawn))
-        if not chosen:
-            yield part
-            continue
+        random = np.random.default_rng(self.recipe.seed)
+        drawn = draw(unmarked, min(count, len(unmarked)), self.recipe.star_balance, random)
 
-        log.info(f"The teacher is labelling {len(chosen):,} texts of {part.source.path.name}.")
-        labelled = [
-            example
-            for start in range(0, len(chosen), TEXTS_PER_FILE)
-            for example in _label(chosen[start : start + TEXTS_PER_FILE], teacher, store)
-        ]
-        source = part.source.model_copy(update={"epochs": part.source.teacher_epochs})
-        yield Part(source, labelled, dev=[], labels=MODEL_LABELLED)
+        if chosen := {example.text: example for example in drawn}:
+            log.info(f"The teacher is labelling {len(chosen):,} texts of {part.name}.")
+        for texts in _in_files(list(chosen.values()), TEXTS_PER_FILE):
+            yield from (replace(chosen[each.text], aspects=each.aspects) for each in self._label(texts, list))
 
-        # Ratings that are rare would otherwise be left with too few texts, so the whole part stays.
-        yield part
+    def _doubted_passages(self, part: Part) -> Iterator[Example]:
+        if not (count := part.source.teacher_passages):
+            return
+
+        random = Random(self.recipe.seed)
+        shuffled = random.sample(part.train, len(part.train))
+        pool = list(dict.fromkeys(islice(passages(shuffled, random), count * SCREENED_PER_PASSAGE)))
+
+        log.info(f"The teacher is labelling {min(count, len(pool)):,} doubted passages of {part.name}.")
+        for screened in _in_files(pool, TEXTS_PER_FILE * SCREENED_PER_PASSAGE):
+            share = count * len(screened) // len(pool)
+            yield from self._label(screened, partial(most_doubted, student=self._student, count=share))
+
+    def _label(
+        self, offered: Sequence[Example], choose: Callable[[Sequence[Example]], list[Example]]
+    ) -> list[Example]:
+        digest = hashlib.sha256(repr((self._pipeline.versions, offered)).encode()).hexdigest()[:16]
+        path = self.store / f"labels-{digest}.jsonl"
+        if not path.exists():
+            chosen = choose(offered)
+            answers = zip(chosen, predict(self._pipeline, chosen), strict=True)
+            with replacing(path) as unfinished:
+                write_spans((replace(each, aspects=_aspects(found)) for each, found in answers), unfinished)
+        return read_examples(path)
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        return pipeline_of(self.checkpoint, self.device)
+
+    @cached_property
+    def _student(self) -> Pipeline:
+        checkpoint = checkpoint_of(self.recipe)
+        student = checkpoint and pipeline_of(checkpoint, self.device)
+        if not student or "ate" not in student.analyzers:
+            raise ReviewmillError(
+                "teacher_passages needs a backbone that already marks aspects. "
+                "Give --backbone such a checkpoint, or use teacher_labels instead."
+            )
+        return student
 
 
-def _label(examples: Sequence[Example], teacher: Pipeline, store: Path) -> list[Example]:
-    """Labels are kept under a digest of the texts and the teacher, so a resumed run does not redo them."""
-    digest = hashlib.sha256(repr((teacher.versions, examples)).encode()).hexdigest()[:16]
-    path = store / f"labels-{digest}.jsonl"
-    if not path.exists():
-        found = predict(teacher, examples)
-        store.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_suffix(".part")
-        write_spans(
-            (replace(e, aspects=_aspects(f)) for e, f in zip(examples, found, strict=True)), unfinished
-        )
-        unfinished.replace(path)
-    return [replace(e, aspects=read.aspects) for e, read in zip(examples, read_examples(path), strict=True)]
+def _in_files(examples: Sequence[Example], size: int) -> Iterator[Sequence[Example]]:
+    return (examples[start : start + size] for start in range(0, len(examples), size))
 
 
 def _aspects(found: Found) -> tuple[Aspect, ...]:
@@ -78,7 +120,9 @@ def _aspects(found: Found) -> tuple[Aspect, ...]:
     opinions = {finding.span: tuple(finding.data["spans"]) for finding in found.get("opinions", ())}
     no_opinion = () if "opinions" in found else None
     return tuple(
-        Aspect(term.span, polarities.get(term.span), opinions.get(term.span, no_opinion))
+        Aspect(
+            term.span, polarities.get(term.span), opinions.get(term.span, no_opinion), term.confidence or 1
+        )
         for term in found["ate"]
         if term.span
     )

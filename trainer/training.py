@@ -32,7 +32,7 @@ from reviewmill.trainer.recipe import Recipe, Task
 from reviewmill.trainer.search import DIVERGED, Trial, best_of, search
 from reviewmill.trainer.seen import write_seen
 from reviewmill.trainer.serving import pipeline_of, unquantised_pipeline
-from reviewmill.trainer.teacher import MODEL_LABELLED, with_teacher_labels
+from reviewmill.trainer.teacher import MODEL_LABELLED, Teacher
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,6 @@ CARD = "README.md"
 PAGE = "training.html"
 
 MOST_CHECKED = 600
-MOST_CALIBRATED = 3000
 MOST_SCORED = 500
 """Of each file's held-out texts."""
 INT8_SAMPLE = 64
@@ -75,8 +74,7 @@ def train(run: Run) -> Outcome:
     with _claimed(run.out) as unfinished:
         parts = read_parts(run.recipe, run.sources)
         if run.teacher:
-            teacher = pipeline_of(run.teacher, run.device)
-            parts = list(with_teacher_labels(parts, teacher, run.recipe, unfinished))
+            parts = list(Teacher(run.teacher, run.recipe, unfinished, run.device).add_labels(parts))
 
         recipe, folder, trials = run.recipe, unfinished, _search(run, parts, unfinished / "search")
         if trials:  # The best trial's state is that of a finished run, so nothing is learnt twice.
@@ -160,15 +158,16 @@ def _finish(run: Run, parts: Sequence[Part], fitted: _Fitted, trials: Sequence[T
     languages = languages_of(sample, model.backbone) if recipe.languages is None else recipe.languages
 
     log.info("Writing the int8 checkpoint, and measuring it.")
-    calibrate(model, held_out_lessons(parts, tasks, recipe, MOST_CALIBRATED))
+    by_part = [held_out_lessons([part], tasks, recipe, MOST_SCORED) for part in parts]
+    calibrate(model, [lesson for lessons in by_part for lesson in lessons])
     write_checkpoint(model, sample[:INT8_SAMPLE], languages, run.out)
     write_seen(
         (example for part in parts for example in part.teaching(tasks)), model.backbone.checkpoint, run.out
     )
 
     served, answers = pipeline_of(run.out, "cpu"), {}
-    for part in parts:
-        if held_out := [lesson.example for lesson in held_out_lessons([part], tasks, recipe, MOST_SCORED)]:
+    for part, lessons in zip(parts, by_part, strict=True):
+        if held_out := [lesson.example for lesson in lessons]:
             name = str(part.source.path) if part.name in answers else part.name
             answers[name] = examine(served, held_out, tasks)
 

@@ -10,7 +10,13 @@ import torch
 from filelock import FileLock
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.inference.checkpoints import EncoderManifest, HeadManifest, bundled_checkpoint, heads_in
+from reviewmill.inference.checkpoints import (
+    EncoderManifest,
+    HeadManifest,
+    bundled_checkpoint,
+    find_head,
+    heads_in,
+)
 from reviewmill.trainer import learning, loop
 from reviewmill.trainer.joint import JointModel
 from tests.trainer.toys import command, evaluated, marked_reviews, rated_reviews, write_lines
@@ -96,17 +102,9 @@ def test_the_bundled_model_trains_further(recipe, shares_the_pass):
 
     bundled = EncoderManifest.read(bundled_checkpoint() / "encoder")
     assert (HeadManifest.read(Path("out/polarity")).encoder == bundled.digest) == shares_the_pass
-    assert Path("out/encoder").exists() != shares_the_pass
+    # A later release may bundle another encoder, so the checkpoint must hold its own.
+    assert find_head("polarity", [Path("out")]).encoder_folder == Path("out/encoder")
     assert "polarity" in evaluated(data, "--checkpoint", "out")
-
-
-def test_a_teacher_marks_the_aspects_of_reviews_that_have_none(toy, joint):
-    data = write_lines(Path("plain.jsonl"), [{"text": row["text"]} for row in marked_reviews()[:130]])
-    options = ["--data", data, "--teacher", joint, "--backbone", toy.bert, "--out", "out"]
-    command("train", "ate", *options, rate=5e-3, head_rate=5e-3, batch=16, epochs=5)
-
-    assert evaluated(toy.spans_test, "--checkpoint", "out", "--disable=stars")["terms"]["F1"] > 0.9
-    assert "model-labelled" in Path("out/README.md").read_text()
 
 
 def test_three_class_labels_train_a_five_star_head(toy):

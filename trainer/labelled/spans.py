@@ -18,7 +18,7 @@ def write_spans(examples: Iterable[Example], path: Path) -> None:
         for example in examples:
             aspects = [
                 {"start": aspect.span[0], "end": aspect.span[1], "polarity": aspect.polarity}
-                | {"opinions": aspect.opinions}
+                | {"opinions": aspect.opinions, "chance": aspect.chance}
                 for aspect in example.aspects or ()
             ]
             print(json.dumps({"aspects": aspects, "text": example.text, "stars": example.stars}), file=file)
@@ -76,7 +76,9 @@ def _aspect(text: str, record: Any) -> Aspect:
 
     opinions = record.get("opinions")
     spans = None if opinions is None else tuple(_span(text, *opinion) for opinion in opinions)
-    return Aspect(span, _polarity(record["polarity"]), spans)
+    if not 0 < (chance := record.get("chance", 1)) <= 1:
+        raise ValueError(f"the chance {chance} is not above 0 and at most 1")
+    return Aspect(span, _polarity(record["polarity"]), spans, chance)
 
 
 def _span(text: str, start: str | int, end: str | int) -> Span:
