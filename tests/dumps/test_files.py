@@ -59,8 +59,24 @@ def test_short_stretches_of_utf8_are_not_garbled(read, text):
     assert read(f"text,stars\n{text},4").texts == [text.replace("\0", "")]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Отличный товар, всем рекомендую"),
+        ("cp932", "とても良い商品です。おすすめします"),
+        ("cp949", "배송이 빠르고 품질이 좋아요"),
+        ("gb18030", "这个电池不耐用，很失望"),
+        ("cp1252", "The café was lovely"),
+        ("cp1252", "Only £5"),
+        ("cp1252", "It’s ½ off"),
+    ],
+)
+def test_a_file_in_a_windows_code_page_is_not_garbled(read, encoding, text):
+    assert read(f"text\tstars\n{text}\t4\n".encode(encoding)).texts == [text]
+
+
 def test_another_encoding_can_be_named(read):
-    assert read("text\nとても良い\n".encode("shift_jis"), encoding="shift_jis").texts == ["とても良い"]
+    assert read("text\nΠολύ καλό\n".encode("cp1253"), encoding="cp1253").texts == ["Πολύ καλό"]
 
 
 def test_text_that_changes_encoding_is_refused_rather_than_garbled(refusal):

@@ -15,8 +15,8 @@ from reviewmill.errors import ReviewmillError
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 _HEAD_SIZE = 1 << 18
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff].{0,31}", re.DOTALL)
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff].*")
 
 
 class NoReviewsError(ReviewmillError):
@@ -26,7 +26,7 @@ class NoReviewsError(ReviewmillError):
 class _Scan(NamedTuple):
     digest: str
     beyond_ascii: bytes
-    """The first stretch that can show an encoding. It may come gigabytes in."""
+    """The first line that can show an encoding, after some of those before it. It may come gigabytes in."""
 
 
 @dataclass
@@ -63,7 +63,12 @@ class DumpFile:
 
         import chardet
 
-        found = chardet.detect(self._scan.beyond_ascii, include_encodings=_ENCODINGS, no_match_encoding=None)
+        found = chardet.detect(
+            self._scan.beyond_ascii,
+            max_bytes=2 * _HEAD_SIZE,
+            include_encodings=_ENCODINGS,
+            no_match_encoding=None,
+        )
         return found["encoding"] or "utf-8"
 
     @contextmanager
@@ -95,5 +100,5 @@ class DumpFile:
             while block := stream.read(_HEAD_SIZE) + stream.readline(_HEAD_SIZE):
                 content.update(block)
                 if not beyond_ascii and not block.isascii() and (match := _BEYOND_ASCII.search(block)):
-                    beyond_ascii = match[0]
+                    beyond_ascii = block[: match.end()]
         return _Scan(content.hexdigest(), beyond_ascii)

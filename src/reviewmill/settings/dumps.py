@@ -27,7 +27,7 @@ class DumpSettings(BaseModel):
         default=None, gt=1, allow_inf_nan=False, description="The best possible rating, if it is not 5."
     )
     encoding: str | None = Field(
-        default=None, description="The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."
+        default=None, description="The text encoding, such as cp1250. Default: recognised."
     )
     dump_format: str | None = Field(
         default=None, description="csv, json, text, parquet, excel or a plugin's format. Default: recognised."
