@@ -14,8 +14,9 @@ from reviewmill.contract import Analyzer, Batch, Finding, hookimpl
 GLANCE_CHARACTERS = 240
 READ_CHARACTERS = 1500
 
-# Plain English is settled by its everyday words, with no model.
+# Plain English is settled with no model, by its share of everyday words or of words in the dictionary.
 PLAIN_SHARE = 0.2
+KNOWN_SHARE = 0.8
 PLAIN_CONFIDENCE = 0.99
 
 # The identifier is often wrong on a few words, and skipping an English review loses it. So its odds are
@@ -35,7 +36,7 @@ _NOT_LATIN = re.compile(r"[^\W\d_\x00-\u02ff\u1d00-\u1eff]+")
 
 class Language(Analyzer):
     name = "language"
-    version = "1"
+    version = "2"
 
     def analyze(self, batch: Batch) -> Iterator[list[Finding]]:
         for review in batch.reviews:
@@ -70,12 +71,16 @@ def _middle(text: str, length: int) -> str:
 def _is_plain_english(passage: str) -> bool:
     words = _WORD.findall(passage)
     telltales = _telltales(words)
-    english = telltales.pop("en", 0)
-    return (
-        english > 2 * max(telltales.values(), default=0)
-        and english >= PLAIN_SHARE * len(words)
-        and not _is_in_another_script(passage)
-    )
+    english, foreign = telltales.pop("en", 0), max(telltales.values(), default=0)
+    if (foreign and english <= 2 * foreign) or _is_in_another_script(passage):
+        return False
+    return english >= max(1, PLAIN_SHARE * len(words)) or _is_in_the_dictionary(words)
+
+
+def _is_in_the_dictionary(words: list[str]) -> bool:
+    from simplemma import is_known
+
+    return len(set(words)) > 1 and sum(is_known(word, "en") for word in words) >= KNOWN_SHARE * len(words)
 
 
 def _is_in_another_script(passage: str) -> bool:

@@ -57,8 +57,9 @@ def test_short_or_odd_english_is_never_called_foreign(text):
     assert finding is None or finding.label == "en"
 
 
-def test_plain_english_loads_no_model():
-    code = "from reviewmill.plugins.language import *; identify('Nice app'); import sys; print(*sys.modules)"
+@pytest.mark.parametrize("text", ["Nice app", "Fish tacos superb, margaritas watery"])
+def test_plain_english_loads_no_model(text):
+    code = f"from reviewmill.plugins.language import *; identify({text!r}); import sys; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "py3langid" not in modules
 

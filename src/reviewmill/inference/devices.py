@@ -9,9 +9,9 @@ from reviewmill.settings.models import Device
 
 def core_count() -> int:
     """The cores that affinity and a container's CPU limit leave to this process."""
-    import joblib
+    import loky
 
-    return int(joblib.cpu_count())
+    return int(loky.cpu_count())
 
 
 def gpu_count(device: Device) -> int:
