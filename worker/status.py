@@ -1,12 +1,11 @@
 """What the operator wants to know: each load's counts and speed, what holds it up, and what went wrong."""
 
-import re
-from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from reviewmill.worker.causes import Cause, of_failures, of_rejects
 from reviewmill.worker.store import batches, loads, schema, workers
 from reviewmill.worker.store.analyses import current_versions
 from reviewmill.worker.store.dialects import dialect_of
@@ -15,11 +14,6 @@ from reviewmill.worker.store.loads import Load
 RECENT_LOADS = 20
 RATE_WINDOW = timedelta(minutes=5)
 REVIEW_STATUSES = ("pending", "scored", "empty", "skipped", "failed")
-
-_RAISED = re.compile(r"(\S+ failed\. \w+): .*?( \([^()]+, line \d+\))?\.", re.DOTALL)
-_PARTICULARS = re.compile(
-    r"""(?<=It gave ).*(?= in place of| for a review)|(?<!\w)(['"]).*\1(?!\w)|\(\d+, \d+\)"""
-)
 
 
 @dataclass(frozen=True)
@@ -41,14 +35,6 @@ class LoadStatus:
     problem: str | None
 
 
-@dataclass
-class Cause:
-    cause: str
-    """It quotes no review, and so may go in a log."""
-    count: int
-    example: str
-
-
 @dataclass(frozen=True)
 class Status:
     reviews: dict[str, int]
@@ -66,8 +52,8 @@ def read_status(connection: sa.Connection) -> Status:
         reviews=_count_reviews(connection),
         loads=[_load_status(connection, load) for load in shown],
         workers=list(workers.alive(connection)),
-        failures=failures(connection),
-        rejects=rejects(connection, [load.id for load in shown]),
+        failures=of_failures(connection),
+        rejects=of_rejects(connection, [load.id for load in shown]),
     )
 
 
@@ -91,44 +77,6 @@ def _hold_up(connection: sa.Connection, load: Load) -> str | None:
     )
 
 
-def failures(connection: sa.Connection) -> list[Cause]:
-    query = """
-        SELECT error, count(DISTINCT review_key), min(review_id) FROM failed_analyses GROUP BY error
-    """
-    rows = connection.execute(sa.text(query))
-    return _by_cause(
-        Cause(_cause(error), count, f"review {review_id}: {error}") for error, count, review_id in rows
-    )
-
-
-def rejects(connection: sa.Connection, load_ids: Collection[int]) -> list[Cause]:
-    rejected = schema.rejects.c
-    query = (
-        sa.select(rejected.reason, sa.func.count(), schema.loads.c.file, sa.func.min(rejected.line))
-        .join_from(schema.rejects, schema.loads, schema.loads.c.id == rejected.load_id)
-        .where(rejected.load_id.in_(load_ids))
-        .group_by(rejected.reason, schema.loads.c.file)
-    )
-    rows = connection.execute(query)
-    return _by_cause(
-        Cause(_cause(reason), count, f"{file}, line {line}") for reason, count, file, line in rows
-    )
-
-
-def _cause(error: str) -> str:
-    """The error without what varies from one review to the next."""
-    if raised := _RAISED.fullmatch(error):
-        return f"{raised[1]}{raised[2] or ''}."
-    return _PARTICULARS.sub("…", error)
-
-
-def _by_cause(groups: Iterable[Cause]) -> list[Cause]:
-    merged: dict[str, Cause] = {}
-    for group in groups:
-        merged.setdefault(group.cause, Cause(group.cause, 0, group.example)).count += group.count
-    return sorted(merged.values(), key=lambda group: (-group.count, group.cause))
-
-
 def _count_reviews(connection: sa.Connection) -> dict[str, int]:
     # By load too, because that is the order of the index.
     stored = schema.reviews.c
@@ -143,20 +91,11 @@ def _load_status(connection: sa.Connection, load: Load) -> LoadStatus:
     tally = batches.tally(connection, [load.id])
     rate = _rate(connection, load)
     held_up = _hold_up(connection, load) if tally.waiting else None
-    state = (
-        "stopped"
-        if load.error
-        else "loading"
-        if not load.loaded_at
-        else "scoring"
-        if tally.waiting
-        else "done"
-    )
     return LoadStatus(
         load_id=load.id,
         source=load.source,
         file=load.file,
-        state=state,
+        state=_state(load, tally),
         started_at=load.started_at,
         rows_read=load.rows_read,
         new=load.new,
@@ -169,6 +108,14 @@ def _load_status(connection: sa.Connection, load: Load) -> LoadStatus:
         seconds_left=round(tally.waiting / rate) if rate and not held_up else None,
         problem=load.error or held_up,
     )
+
+
+def _state(load: Load, tally: batches.Tally) -> str:
+    if load.error:
+        return "stopped"
+    if not load.loaded_at:
+        return "loading"
+    return "scoring" if tally.waiting else "done"
 
 
 def _rate(connection: sa.Connection, load: Load) -> float | None:

@@ -12,6 +12,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
+from reviewmill.settings.worker import is_url
 from reviewmill.worker.store.dialects import Dialect, Trouble
 from reviewmill.worker.store.dialects.sqlite import Sqlite
 from reviewmill.worker.store.upgrade import is_current, is_ours, upgrade
@@ -187,7 +188,7 @@ def read_only(location: str) -> Iterator[sa.Connection]:
 
 
 def _choose_dialect(location: str) -> Dialect:
-    if not any(mark in location for mark in ("://", "password=")):
+    if not is_url(location):
         return _sqlite(location)
 
     forms = "Give a file's path, or postgresql://USER:PASSWORD@HOST/NAME with any @ in the password as %40."

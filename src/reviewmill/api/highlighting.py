@@ -1,8 +1,10 @@
 """Shows a review with its mentions marked in place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING
+
+from reviewmill.marking import pieces
 
 if TYPE_CHECKING:
     from reviewmill.api.results import Mention, Result
@@ -13,17 +15,6 @@ SIGNS: dict[str | None, str] = {"positive": "+", "negative": "-", "neutral": "="
 # Translucent, to suit light and dark notebooks alike.
 _COLOURS: dict[str | None, str] = {"positive": "#22a85a55", "negative": "#e5484d55"}
 _GREY = "#88888844"
-
-
-def pieces(result: "Result") -> Iterator[tuple[str, "Mention | None"]]:
-    """The whole text in order, cut at its mentions. One that overlaps the one before is left unmarked."""
-    place = 0
-    for mention in sorted(result.aspects, key=lambda mention: mention.start_char):
-        if mention.start_char >= place:
-            yield result.text[place : mention.start_char], None
-            yield mention.term, mention
-            place = mention.end_char
-    yield result.text[place:], None
 
 
 def verdict(result: "Result") -> str:
@@ -55,7 +46,8 @@ def to_html(results: Sequence["Result"], hidden: int) -> str:
 
 
 def _marked(result: "Result") -> str:
-    return "".join(_mark(mention) if mention else escape(text) for text, mention in pieces(result))
+    stretches = pieces(result.text, result.aspects)
+    return "".join(_mark(mention) if mention else escape(text) for text, mention in stretches)
 
 
 def _mark(mention: "Mention") -> str:

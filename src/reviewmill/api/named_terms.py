@@ -1,11 +1,11 @@
 """Stands in for `ate` when the user names the aspects to judge."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from reviewmill.contract import Analyzer, Batch, Finding
 from reviewmill.errors import ReviewmillError
+from reviewmill.inference.sentences import sentence_of, sentence_spans
 from reviewmill.plugins.aspect_names import aspect_name
 
 
@@ -29,22 +29,13 @@ class NamedTerms(Analyzer):
             yield self._mark(review.text)
 
     def _mark(self, text: str) -> list[Finding]:
-        from reviewmill.inference.sentences import sentence_spans
-
         # The pattern takes "wines" for a plural of "win"; the names tell them apart.
         matches = [match for match in self._pattern.finditer(text) if aspect_name(match[0]) in self._names]
         sentences = sentence_spans(text) if matches else []
-        starts = [start for start, _ in sentences]
-
-        findings = []
-        for match in matches:
-            first, last = (
-                sentences[bisect_right(starts, place) - 1] for place in (match.start(), match.end() - 1)
-            )
-            findings.append(
-                Finding(aspect_name(match[0]), span=match.span(), data={"sentence": [first[0], last[1]]})
-            )
-        return findings
+        return [
+            Finding(aspect_name(m[0]), span=m.span(), data={"sentence": sentence_of(m.span(), sentences)})
+            for m in matches
+        ]
 
 
 def _forms(term: str) -> str:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from reviewmill.cli import analysis, answers, operation, training
+from reviewmill.cli import analysis, answers, operation, plugins, training
 from reviewmill.cli.terminal import printable
 from reviewmill.errors import ExitStatus, ReviewmillError
 
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (operation, answers, analysis, training):
+for group in (operation, answers, analysis, plugins, training):
     app.add_typer(group.commands)
 
 

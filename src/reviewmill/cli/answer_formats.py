@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from rich.text import Text
 
-from reviewmill.cli.terminal import printable, results
+from reviewmill.cli.terminal import printable, results, say
 from reviewmill.insights import wording
 from reviewmill.insights.changes import Change, Comparison, NoComparison
 from reviewmill.insights.evidence import Evidence, Quote
@@ -125,5 +125,5 @@ def _indented(text: Text) -> None:
         results.print("    ", line, sep="", soft_wrap=True)
 
 
-def _say(text: str, style: str = "") -> None:
-    results.print(_line(text), style=style, soft_wrap=True)
+def _say(text: str, style: str | None = None) -> None:
+    say(_line(text), style)

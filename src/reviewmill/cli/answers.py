@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from reviewmill.cli import query
-from reviewmill.cli.options import with_settings
-from reviewmill.cli.terminal import printable, progress
+from reviewmill.cli.options import AsJson, with_settings
+from reviewmill.cli.terminal import printable, warn
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
 
@@ -33,7 +33,6 @@ By = Annotated[Literal["aspect", "topic"], typer.Option(help="What to group the 
 Limit = Annotated[int, typer.Option(min=1, help="How many to show.")]
 Days = Annotated[int, typer.Option(min=1, help="The length of the latest period.")]
 BaselineDays = Annotated[int, typer.Option(min=1, help="How many earlier days to compare it with.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON list.")]
 
 
 @commands.command()
@@ -62,7 +61,7 @@ def complaints(
         show_ranking(ranking)
         return
     if not ranking.themes:
-        progress.print(printable(ranking.why_empty), soft_wrap=True)
+        warn(ranking.why_empty)
     _print_json([theme_json(theme, ranking) for theme in ranking.themes])
 
 
@@ -91,11 +90,11 @@ def changes(
     if not as_json:
         show_comparison(outcome)
     elif isinstance(outcome, NoComparison):
-        progress.print(printable(outcome.reason), soft_wrap=True)
+        warn(outcome.reason)
         _print_json([])
     else:
         for note in outcome.notes:
-            progress.print(printable(note), soft_wrap=True)
+            warn(note)
         _print_json([change_json(change, outcome) for change in outcome.changes])
 
 
@@ -127,7 +126,7 @@ def report(
         out.write_text(printable(page), encoding="utf-8")
     except OSError as error:
         raise ReviewmillError(f"Cannot write {out}: {error.strerror}. Give --out another path.") from None
-    progress.print(printable(f"Wrote {out}"), soft_wrap=True)
+    warn(f"Wrote {out}")
 
 
 def _scope(

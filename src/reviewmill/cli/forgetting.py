@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from reviewmill.cli.options import with_settings
-from reviewmill.cli.session import counted, say, session, warn
+from reviewmill.cli.session import session
+from reviewmill.cli.terminal import counted, say, warn
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
 

@@ -8,13 +8,12 @@ import typer
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from reviewmill.cli.preview import show_mapping, show_preview, show_unreadable
-from reviewmill.cli.session import counted, say, warn
-from reviewmill.cli.terminal import progress
+from reviewmill.cli.terminal import counted, progress, say, warn
 from reviewmill.dumps import Dump, DumpFormat, open_dumps
 from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.pipeline import load_formats, load_pipeline
 from reviewmill.settings import Settings
-from reviewmill.worker import rescoring, status
+from reviewmill.worker import causes, rescoring, status
 from reviewmill.worker.loading import load_dump
 from reviewmill.worker.scoring import Scoring
 from reviewmill.worker.store import loads
@@ -133,7 +132,7 @@ def _summarise_load(database: Database, load: Load) -> None:
     if load.forgotten:
         say(f"  {load.forgotten:,} forgotten earlier, and not stored again.")
     if load.rejected:
-        for group in database.read(status.rejects, [load.id])[:CAUSES_SHOWN]:
+        for group in database.read(causes.of_rejects, [load.id])[:CAUSES_SHOWN]:
             say(f"  {group.count:,} rejected, the first at {group.example}: {group.cause}")
         say("  The view rejected_rows holds them.")
 
@@ -154,7 +153,7 @@ def _score(scoring: Scoring, began: float) -> Tally:
         scoring.database.refresh_statistics()
     if _ended_with_failures(tally):
         say("  All failures in the database, by cause:")
-        for group in scoring.database.read(status.failures)[:CAUSES_SHOWN]:
+        for group in scoring.database.read(causes.of_failures)[:CAUSES_SHOWN]:
             say(f"  {group.count:,}: {group.cause}")
         say("  `reviewmill status` says more, and `reviewmill rescore` tries them again.")
     return tally

@@ -10,6 +10,7 @@ from reviewmill.cli.options import ANALYZER_OPTIONS, with_settings
 from reviewmill.cli.session import log_with_times, session
 from reviewmill.settings import Settings
 from reviewmill.settings.dumps import DUMP_OPTIONS
+from reviewmill.settings.worker import is_url
 
 LOAD_OPTIONS = ("db", "source", *DUMP_OPTIONS, "batch_size")
 SCORING_OPTIONS = ("processes", "lease_seconds", "analyzer_timeout", "analyzer_memory_mb")
@@ -38,7 +39,7 @@ def run(settings: Settings, dumps: Dumps, allow_edits: AllowEdits = False, dry_r
 
     with session(), ScorerPool(settings) as pool:
         # A new database is sure to bring work, so the models can load while this process does its imports.
-        if "://" not in settings.db and not Path(settings.db).expanduser().exists():
+        if not is_url(settings.db) and not Path(settings.db).expanduser().exists():
             pool.warm(1)
 
         from reviewmill.cli.jobs import load_and_score

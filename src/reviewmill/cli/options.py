@@ -11,6 +11,8 @@ from reviewmill.settings import Settings, load_settings
 
 Command = Callable[..., None]
 
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
 ANALYZER_OPTIONS = ("plugin", "disable", "checkpoint", "stars_model", "device", "threads")
 
 

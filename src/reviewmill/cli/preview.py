@@ -1,38 +1,37 @@
 """Showing how a dump is read: the mapping that is used, and the first rows for `--dry-run`."""
 
 from collections import Counter
+from collections.abc import Callable
 
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reviewmill.cli.session import counted
-from reviewmill.cli.terminal import printable, progress, results
+from reviewmill.cli.terminal import counted, printable, results, say, warn
 from reviewmill.dumps import Dump, Reject, Repeat, Row
 
 _SHOWN = 5
 
 
-def show_mapping(dump: Dump, console: Console = progress) -> None:
+def show_mapping(dump: Dump, tell: Callable[..., None] = warn) -> None:
     """Say which column is read as what."""
     roles = {**dump.mapping}
     roles.setdefault("id", "(made from each review)")
     if dump.date_order:
         roles["date"] += f" ({dump.date_order})"
 
-    _say(console, f"{dump.name} ({dump.kind}): {counted(dump.total, 'row')}", style="bold")
+    tell(f"{dump.name} ({dump.kind}): {counted(dump.total, 'row')}", style="bold")
     if dump.mapping:
-        _say(console, "  " + ", ".join(f"{role} = {column}" for role, column in roles.items()))
+        tell("  " + ", ".join(f"{role} = {column}" for role, column in roles.items()))
     for note in dump.notes:
-        _say(console, f"  {note}", style="yellow")
+        tell(f"  {note}", style="yellow")
 
 
-def show_unreadable(dump: Dump, console: Console = progress) -> None:
+def show_unreadable(dump: Dump, tell: Callable[..., None] = warn) -> None:
     """Say how many ratings and dates could not be read, once the dump has been."""
     counts = {"rating": dump.unreadable_ratings, "date": dump.unreadable_dates}
     unreadable = " and ".join(counted(n, f"unreadable {what}") for what, n in counts.items() if n)
     if unreadable:
-        _say(console, f"{dump.name}: {unreadable}, kept in extra.", style="yellow")
+        tell(f"{dump.name}: {unreadable}, kept in extra.", style="yellow")
 
 
 def show_preview(dump: Dump) -> None:
@@ -47,20 +46,16 @@ def show_preview(dump: Dump) -> None:
         elif isinstance(item, Reject) and len(rejects) < _SHOWN:
             rejects.append(item)
 
-    show_mapping(dump, results)
+    show_mapping(dump, say)
     if rows:
         results.print(_table(rows))
     for rejected in rejects:
-        _say(results, f"Line {rejected.line}: {rejected.reason}.")
-    show_unreadable(dump, results)
+        say(f"Line {rejected.line}: {rejected.reason}.")
+    show_unreadable(dump, say)
     results.print(
         f"{counted(counts[Row], 'review')}, {counts[Repeat]:,} repeated, {counts[Reject]:,} rejected. "
         "Nothing was written."
     )
-
-
-def _say(console: Console, line: str, style: str | None = None) -> None:
-    console.print(printable(line), style=style, soft_wrap=True)
 
 
 def _table(rows: list[Row]) -> Table:

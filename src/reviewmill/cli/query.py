@@ -14,7 +14,7 @@ from rich import box
 from rich.table import Table
 
 from reviewmill.cli.options import with_settings
-from reviewmill.cli.terminal import printable, progress, results
+from reviewmill.cli.terminal import counted, printable, results, warn
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
 
@@ -87,7 +87,7 @@ def _write_table(answer: "Answer") -> None:
     for page in answer.pages:
         results.print(_as_table(columns, page) if _fits(columns, page) else _as_records(columns, page))
         count += len(page)
-    progress.print(f"{count:,} row{'' if count == 1 else 's'}", style="dim")
+    warn(counted(count, "row"), style="dim")
 
 
 def _fits(columns: Sequence[str], page: "Page") -> bool:

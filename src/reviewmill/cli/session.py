@@ -1,4 +1,4 @@
-"""How a long command speaks, and how it is stopped."""
+"""A long command's process: where its log goes, and how it is stopped."""
 
 import gc
 import logging
@@ -6,34 +6,17 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from reviewmill.cli.terminal import printable, progress, results
+from reviewmill.cli.terminal import LogToTerminal
 from reviewmill.errors import ReviewmillError
 
 _ours = logging.getLogger("reviewmill")
-
-
-def say(line: str) -> None:
-    results.print(printable(line), soft_wrap=True)
-
-
-def warn(line: str) -> None:
-    progress.print(printable(line), soft_wrap=True)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-class _AboveProgress(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        warn(self.format(record))
 
 
 @contextmanager
 def session() -> Iterator[None]:
     """Show warnings, and make SIGTERM and Ctrl-C the same orderly stop."""
     gc.set_threshold(100_000)  # Loads make millions of tuples and no cycles; the default looks every 700.
-    handler = _AboveProgress()
+    handler = LogToTerminal()
     _ours.addHandler(handler)
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

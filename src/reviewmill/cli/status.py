@@ -1,12 +1,12 @@
 """The `status` command."""
 
-from datetime import timedelta
-from typing import TYPE_CHECKING, Annotated
+import json
+from dataclasses import asdict
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
-import typer
-
-from reviewmill.cli.options import with_settings
-from reviewmill.cli.session import counted, say
+from reviewmill.cli.options import AsJson, with_settings
+from reviewmill.cli.terminal import counted, say
 from reviewmill.settings import Settings
 
 if TYPE_CHECKING:
@@ -16,14 +16,8 @@ CAUSES_SHOWN = 10
 
 
 @with_settings("db")
-def status(
-    settings: Settings, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
-) -> None:
+def status(settings: Settings, as_json: AsJson = False) -> None:
     """Show each load's counts, speed and time left, and what went wrong."""
-    import json
-    from dataclasses import asdict
-    from datetime import datetime
-
     from reviewmill.worker.status import read_status
     from reviewmill.worker.store.database import open_database
 

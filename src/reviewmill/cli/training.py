@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.table import Table
 
-from reviewmill.cli.options import ANALYZER_OPTIONS, with_settings
-from reviewmill.cli.terminal import printable, progress, results
+from reviewmill.cli.options import ANALYZER_OPTIONS, AsJson, with_settings
+from reviewmill.cli.terminal import LogToTerminal, results, say, warn
 from reviewmill.errors import ReviewmillError, needing_extra
 from reviewmill.settings import Settings
 
@@ -87,10 +87,7 @@ def train(
     outcome = training.train(training.Run(tasks, chosen, sources, out, teacher, trials, settings.device))
 
     _show_scores(outcome.scores)
-    progress.print(
-        printable(f"Done. See {out / training.PAGE}, and score with it by adding: --checkpoint {out}"),
-        soft_wrap=True,
-    )
+    warn(f"Done. See {out / training.PAGE}, and score with it by adding: --checkpoint {out}")
 
 
 @commands.command()
@@ -100,7 +97,7 @@ def evaluate(
     data: Data = None,
     from_db: FromDatabase = False,
     label_column: LabelColumn = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Measure the configured analyzers on labelled data, through the code that scores dumps."""
     from reviewmill.pipeline import load_pipeline
@@ -126,7 +123,7 @@ def evaluate(
 
         unseen = [answer for answer in answers if answer.example.fingerprint not in seen]
         if shared := len(answers) - len(unseen):
-            progress.print(printable(f"The checkpoint learnt from {shared:,} of the texts in {name}."))
+            warn(f"The checkpoint learnt from {shared:,} of the texts in {name}.")
             if fair := measure(unseen):
                 scores[f"{name}, without the texts that were learnt from"] = fair
 
@@ -154,15 +151,10 @@ def _stored_reviews(settings: Settings, from_db: bool, data: Files) -> list["Exa
     return stored
 
 
-class _Terminal(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        progress.print(printable(record.getMessage()), soft_wrap=True)
-
-
 def _show_progress() -> None:
     log = logging.getLogger("reviewmill.trainer")
     log.setLevel(logging.INFO)
-    log.handlers = [_Terminal()]
+    log.handlers = [LogToTerminal()]
 
 
 def _show_scores(scores: Mapping[str, Mapping[str, dict[str, float]]]) -> None:
@@ -173,5 +165,5 @@ def _show_scores(scores: Mapping[str, Mapping[str, dict[str, float]]]) -> None:
         table = Table(*header, box=None, pad_edge=False, collapse_padding=True)
         for row in rows:
             table.add_row(*row)
-        results.print(printable(file), soft_wrap=True)
+        say(file, "bold")
         results.print(table, "")

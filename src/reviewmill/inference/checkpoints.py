@@ -1,6 +1,6 @@
 """Checkpoint folders: an `encoder` folder, and one beside it for each analyzer's head.
 
-A head names its encoder by digest. A head that was trained alone on the bundled encoder comes with none.
+A head names its encoder by digest. Heads that name the same one share its pass, whichever folder they are in.
 """
 
 import hashlib

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reviewmill.inference.sentences import Span
+from reviewmill.inference.sentences import Span, sentence_of
 from reviewmill.inference.windows import Integers, Tokens, WindowCutter
 
 PAIR_ROOM = 16
@@ -13,7 +13,7 @@ PAIR_ROOM = 16
 
 def paired_window(cutter: WindowCutter, tokens: Tokens, term: Span) -> Integers:
     """`term` is a range of tokens. Of a sentence longer than a window, the part around the term is read."""
-    sentence = tokens.covering(tokens.sentence_of(tokens.in_text(term)))
+    sentence = tokens.covering(sentence_of(tokens.in_text(term), tokens.sentences))
     window = tokens.window_of(term[0])
     context = max(min(sentence[0], term[0]), window[0]), min(max(sentence[1], term[1]), window[1])
 

@@ -4,8 +4,11 @@ import importlib
 import importlib.util
 import re
 import sys
+from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
+from operator import itemgetter
 from types import ModuleType
 from typing import Any
 
@@ -31,6 +34,13 @@ def sentence_spans(text: str) -> list[Span]:
         breaks.update(piece.start() + end for _, end in punkt.span_tokenize(piece[0]))
 
     return [span for between in pairwise(sorted(breaks)) if (span := trimmed(text, between))]
+
+
+def sentence_of(span: Span, sentences: Sequence[Span]) -> Span:
+    """The sentence, or run of sentences, that holds a span of the text."""
+    first = bisect_right(sentences, span[0], key=itemgetter(0)) - 1
+    last = bisect_right(sentences, span[1] - 1, key=itemgetter(0)) - 1
+    return sentences[first][0], max(span[1], sentences[last][1])
 
 
 def trimmed(text: str, span: Span) -> Span | None:

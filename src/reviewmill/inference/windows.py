@@ -46,12 +46,6 @@ class Tokens:
     def window_of(self, token: int) -> Span:
         return self.windows[bisect_right(self.windows, token, key=lambda window: window[0]) - 1]
 
-    def sentence_of(self, span: Span) -> Span:
-        """The sentence, or run of sentences, that holds a span of the text."""
-        first = bisect_right(self.sentences, span[0], key=lambda sentence: sentence[0]) - 1
-        last = bisect_right(self.sentences, span[1] - 1, key=lambda sentence: sentence[0]) - 1
-        return self.sentences[first][0], max(span[1], self.sentences[last][1])
-
 
 class WindowCutter:
     """Cuts texts into windows of at most `size` tokens, the encoder's opening and closing marks included."""

@@ -1,6 +1,15 @@
 """Settings for the database, the broker and the workers."""
 
+import re
+
 from pydantic import BaseModel, Field
+
+_URL = re.compile(r"://|password=|^(postgres(ql)?|sqlite)(\+\w+)?(:|//)|:.*@", re.IGNORECASE)
+
+
+def is_url(db: str) -> bool:
+    """Even a mistyped one is no path, or its password would be shown, or stored as the name of a file."""
+    return _URL.search(db) is not None
 
 
 class WorkerSettings(BaseModel):

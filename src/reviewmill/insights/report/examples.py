@@ -1,7 +1,7 @@
 """A few of the newest reviews, cut into pieces so that their terms can be highlighted."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from reviewmill.insights.evidence import ORIGIN, Origin, Row, read_texts
 from reviewmill.insights.scope import Scope
 from reviewmill.insights.tables import mentions, reviews
+from reviewmill.marking import pieces
 
 EXAMPLES = 6
 CANDIDATES = 60
@@ -16,14 +17,8 @@ LONGEST_EXAMPLE = 450
 
 
 @dataclass(frozen=True)
-class Piece:
-    text: str
-    polarity: str | None = None
-
-
-@dataclass(frozen=True)
 class Example(Origin):
-    pieces: Sequence[Piece]
+    pieces: Sequence[tuple[str, Row | None]]
     is_cut: bool
 
 
@@ -36,7 +31,7 @@ def example_reviews(connection: sa.Connection, scope: Scope) -> list[Example]:
     texts = read_texts(connection, (review.review_key for review in newest))
     terms: dict[int, list[Row]] = defaultdict(list)
     query = sa.select(mentions).where(mentions.c.review_key.in_(texts), mentions.c.polarity.is_not(None))
-    for term in connection.execute(query.order_by(mentions.c.start_char)):
+    for term in connection.execute(query):
         terms[term.review_key].append(term)
 
     def interest(review: Row) -> tuple[bool, bool, bool]:
@@ -47,18 +42,8 @@ def example_reviews(connection: sa.Connection, scope: Scope) -> list[Example]:
     return [
         Example(
             **Origin.columns(review),
-            pieces=list(_pieces(texts[review.review_key][:LONGEST_EXAMPLE], terms[review.review_key])),
+            pieces=list(pieces(texts[review.review_key][:LONGEST_EXAMPLE], terms[review.review_key])),
             is_cut=len(texts[review.review_key]) > LONGEST_EXAMPLE,
         )
         for review in sorted(newest, key=interest, reverse=True)[:EXAMPLES]
     ]
-
-
-def _pieces(text: str, terms: Sequence[Row]) -> Iterator[Piece]:
-    done = 0
-    for term in terms:
-        if done <= term.start_char and term.end_char <= len(text):
-            yield Piece(text[done : term.start_char])
-            yield Piece(text[term.start_char : term.end_char], term.polarity)
-            done = term.end_char
-    yield Piece(text[done:])
