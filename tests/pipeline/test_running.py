@@ -1,4 +1,5 @@
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -142,12 +143,44 @@ def test_shared_values_are_dropped_slice_by_slice():
         return values
 
     pipeline_of(Sharer(answer=lambda _: [], compute=compute)).run(
-        reviews_of("a" * (SLICE_CHARACTERS // 2)) * 6
+        reviews_of("a" * (SLICE_CHARACTERS // 2)) * 8
     )
-    assert counts == [2, 2, 2]
+    assert counts == [2, 4, 4, 4]  # The next slice is begun before this one is finished.
 
 
 def test_the_caller_is_told_which_analyzer_is_about_to_run():
     started = []
     pipeline_of(Toy(needs=("first",)), Toy("first")).run(reviews_of("a"), starting=started.append)
     assert started == ["first", "toy"]
+
+
+def test_the_next_slice_is_read_ahead_while_this_one_is_analyzed():
+    events = []
+
+    def compute(reviews):
+        events.append(f"read {reviews[0].text[0]}")
+        return [review.text[0] for review in reviews]
+
+    def read_ahead(batch):
+        return [background.submit(batch.shared, "key", compute)]
+
+    def answer(letter):
+        background.submit(events.append, f"judged {letter}").result()
+        return []
+
+    with ThreadPoolExecutor(1) as background:
+        analyzer = Sharer(answer=answer, compute=compute, read_ahead=read_ahead)
+        pipeline_of(analyzer).run(reviews_of(*(letter * SLICE_CHARACTERS for letter in "abc")))
+    assert events == ["read a", "read b", "judged a", "read c", "judged b", "judged c"]
+
+
+def test_a_failure_in_reading_ahead_reaches_only_the_review_that_caused_it():
+    def compute(reviews):
+        return [fussy(review.text) and review.text for review in reviews]
+
+    def read_ahead(batch):
+        return [background.submit(batch.shared, "key", compute)]
+
+    with ThreadPoolExecutor(1) as background:
+        results = pipeline_of(Sharer(compute=compute, read_ahead=read_ahead)).run(reviews_of("a", "bad", "b"))
+    assert statuses(results, "toy") == ["scored", "failed", "scored"]

@@ -1,6 +1,7 @@
 """Texts to token vectors. A process loads each encoder once, and a batch passes through it once."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -45,6 +46,8 @@ class Encoder:
     engine: Engine
     width: int
     paired: bool = False
+    background: Executor | None = None
+    """Where passes can run ahead of the analyzers, if there are cores to spare."""
 
     def encode(self, texts: Sequence[str]) -> list[EncodedText]:
         """Identical texts are read once."""
@@ -93,17 +96,20 @@ def _open_encoder(folder: Path, manifest: EncoderManifest, settings: ModelSettin
     manifest.verify(folder)
 
     engine: Engine
+    background = None
     if gpu_count(settings.device):
         with needing_extra("gpu", "Scoring on a GPU"):
             from reviewmill.inference.networks.storage import load_network
             from reviewmill.inference.torch_engine import TorchEngine
         engine = TorchEngine(load_network(folder, manifest).cuda())
     else:
-        engine = CpuEngine(folder, settings.threads or core_count())
+        threads = settings.threads or core_count()
+        engine = CpuEngine(folder, threads)
+        if threads > 1:  # One pass is cut into windows while the one before it is read.
+            background = ThreadPoolExecutor(2, "ahead")
 
-    return Encoder(
-        load_cutter(folder, manifest), engine, manifest.architecture["hidden_size"], manifest.paired
-    )
+    width = manifest.architecture["hidden_size"]
+    return Encoder(load_cutter(folder, manifest), engine, width, manifest.paired, background)
 
 
 def load_cutter(folder: Path, manifest: EncoderManifest) -> WindowCutter:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from reviewmill.inference.sentences import Span, sentence_spans
+from reviewmill.inference.sentences import Span, sentence_spans, sentence_splitter
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
@@ -56,6 +56,7 @@ class WindowCutter:
         tokenizer.encode_special_tokens = True  # "[SEP]" in a review is text, not a mark.
         self.tokenizer = tokenizer
         self.size = size
+        sentence_splitter()  # Its import must not run beside another thread's.
 
         sample = tokenizer.encode("a")
         marks = sample.special_tokens_mask

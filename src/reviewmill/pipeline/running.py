@@ -1,10 +1,12 @@
 """Runs analyzers over reviews, keeping each failure to the review that caused it."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from itertools import chain, pairwise
+from typing import Any, Literal, Protocol, TypeVar, runtime_checkable
 
-from reviewmill.contract import Analyzer, Finding, Review, Skipped
+from reviewmill.contract import Analyzer, Batch, Finding, Review, Skipped
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline.checks import BadOutputError, checked_findings, describe
 
@@ -32,6 +34,18 @@ class _Item:
     review: Review
     analyses: dict[str, Analysis]
     shared: dict[Hashable, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class _Slice:
+    items: list[_Item]
+    background: list[Future[Any]] = field(default_factory=list)
+
+
+@runtime_checkable
+class _ReadsAhead(Protocol):
+    def read_ahead(self, batch: Batch) -> list[Future[Any]]:
+        """Start on values that `analyze` will share. If that fails, `analyze` works them out itself."""
 
 
 class Pipeline:
@@ -65,10 +79,26 @@ class Pipeline:
         `starting` is told each analyzer's name before it runs, so that a hang or a crash can be blamed on it.
         """
         results = [{} for _ in reviews] if known is None else [dict(analyses) for analyses in known]
-        for items in _slices(_Item(*pair) for pair in zip(reviews, results, strict=True)):
+        slices = _slices(_Item(*pair) for pair in zip(reviews, results, strict=True))
+
+        # Each slice is begun before the last is finished, so the encoder reads while the analyzers think.
+        begun = (self._begin(items, starting) for items in slices)
+        for current, _ in pairwise(chain(begun, [_Slice([])])):
+            wait(current.background)
             for analyzer in self.analyzers.values():
-                self._apply(analyzer, items, starting)
+                self._apply(analyzer, current.items, starting)
+            current.items.clear()  # Lets go of its shared values.
         return results
+
+    def _begin(self, items: list[_Item], starting: Starting | None) -> _Slice:
+        """Apply the analyzers up to the first that reads ahead, and set that one going."""
+        for analyzer in self.analyzers.values():
+            if not isinstance(analyzer, _ReadsAhead):
+                self._apply(analyzer, items, starting)
+            elif waiting := self._waiting_for(analyzer.name, items):
+                _set_up(analyzer)
+                return _Slice(items, analyzer.read_ahead(_Batch(analyzer, waiting)))
+        return _Slice(items)
 
     def _apply(self, analyzer: Analyzer, items: Sequence[_Item], starting: Starting | None) -> None:
         if waiting := self._waiting_for(analyzer.name, items):
