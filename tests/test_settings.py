@@ -46,6 +46,13 @@ def test_a_misspelt_variable_is_not_passed_over(monkeypatch):
         load_settings()
 
 
+def test_another_name_for_the_database_is_refused_unless_the_right_one_is_given(monkeypatch):
+    monkeypatch.setenv("REVIEWMILL_DATABASE_URL", "reviews.db")
+    with pytest.raises(ReviewmillError, match="Did you mean REVIEWMILL_DB"):
+        load_settings()
+    assert load_settings(db="given.db").db == "given.db"
+
+
 def test_the_manual_lists_every_setting():
     page = (Path(__file__).parents[1] / "docs" / "settings.md").read_text("utf-8")
     assert [name for name in Settings.model_fields if f"`{name}`" not in page] == []

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from celery import Celery
 from kombu.exceptions import KombuError
-from redis import RedisError
+from redis import AuthenticationError, RedisError
 
 from reviewmill.errors import ReviewmillError
 
@@ -41,6 +41,17 @@ class Broker:
             task_ignore_result=True,
             task_publish_retry=False,
         )
+
+    def check_password(self) -> None:
+        """An outage is waited out, but no wait will mend a wrong password."""
+        try:
+            with self.app.connection_for_write() as connection:
+                connection.connect()
+        except (KombuError, RedisError, OSError) as error:
+            if isinstance(error.__cause__ or error, AuthenticationError):
+                raise ReviewmillError(
+                    f"Redis at {self.name} wants another password. Give --broker redis://:PASSWORD@HOST:6379/0."
+                ) from None
 
     def publish(self, batch_ids: Iterable[int]) -> None:
         try:

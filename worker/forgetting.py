@@ -23,6 +23,7 @@ class Forgotten:
     rejects: int = 0
     restored: int = 0
     """Reviews that a forgotten load had changed, and that are again as they were before it."""
+    unknown_ids: frozenset[str] = frozenset()
 
 
 def forget_reviews(database: Database, source: str, review_ids: Collection[str]) -> Forgotten:
@@ -33,7 +34,8 @@ def forget_reviews(database: Database, source: str, review_ids: Collection[str])
         rejects.keep_forgotten(connection, source, review_ids)
         known = reviews.find(connection, source, review_ids)
         reviews.remove(connection, [each.review_key for each in known.values()])
-        return Forgotten(len(known), rejects.remove_naming(connection, source, review_ids))
+        rejected = rejects.remove_naming(connection, source, review_ids)
+        return Forgotten(len(known), rejected, unknown_ids=frozenset(review_ids) - known.keys())
 
     return database.write(forget)
 
@@ -46,6 +48,7 @@ def forget_older(database: Database, time: datetime, source: str | None) -> Forg
 
     outcome = Forgotten()
     for name in [source] if source else sources(database):
+        database.write(loads.mark_forgotten_before, name, time)
         outcome.reviews += _remove_all(database, name, old)
         outcome.rejects += database.write(rejects.remove, loaded_before & (schema.loads.c.source == name))
     return outcome
@@ -62,6 +65,8 @@ def forget_source(database: Database, source: str) -> Forgotten:
 def forget_load(database: Database, load_id: int, batch_size: int) -> Forgotten:
     """Reviews that the load brought are deleted, and those that it changed are put back."""
     load = database.read(loads.get, load_id)
+    database.write(loads.mark_gaps_after, load)  # Later dumps may have repeated the reviews that go now.
+
     outcome = Forgotten()
     while (step := database.write(_undo_some, load, batch_size)) != Forgotten():
         outcome.reviews += step.reviews

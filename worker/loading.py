@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -17,7 +18,7 @@ from reviewmill.settings.worker import WorkerSettings
 from reviewmill.worker.chunks import Item, chunks
 from reviewmill.worker.identity import Overlap, Standing, Verdict, add_to_content, judge, revise
 from reviewmill.worker.store import batches, loads, rejects, reviews, schema
-from reviewmill.worker.store.analyses import Versions, make_current
+from reviewmill.worker.store.analyses import Versions, current_versions, make_current
 from reviewmill.worker.store.database import Database
 from reviewmill.worker.store.loads import Load
 
@@ -43,7 +44,7 @@ def load_dump(
     load = database.write(_begin_or_resume, dump, settings.source, versions, allow_edits)
     on_progress(load, database.read(batches.waiting, [load.id]))
 
-    first_load_id = min(history.first_load_id or load.id, load.id)
+    first_load_id = min((history.first_load or load).id, load.id)
     standing = Standing(first_load_id, history.is_same_file, overrides=allow_edits)
     loader = _Loader(
         load.id,
@@ -51,7 +52,7 @@ def load_dump(
         settings.batch_size,
         versions,
         standing,
-        history.settled,
+        history,
         alongside - {load.id},
     )
     try:
@@ -65,12 +66,22 @@ def load_dump(
     return database.write(_conclude, load)
 
 
+def is_done_with(connection: sa.Connection, dump: Dump, source: str, versions: Versions) -> bool:
+    """Whether this very file was loaded and scored with these versions, and all that it brought stands."""
+    earlier = loads.find(connection, _of_file(source, dump.fingerprint))
+    if not earlier or not (last := earlier[-1]).loaded_at or last.has_gaps:
+        return False
+    is_current = last.analyzers == versions and versions.items() <= current_versions(connection).items()
+    return is_current and not batches.tally(connection, [last.id]).waiting
+
+
 @dataclass(frozen=True)
 class _History:
     settled: frozenset[int]
     """The source's loads whose reviews were all there to be compared with the dump."""
-    first_load_id: int | None = None
-    is_same_file: bool = False
+    first_load: Load | None
+    """The first to hold just these reviews."""
+    is_same_file: bool
 
 
 def _consult_history(database: Database, dump: Dump, source: str, allow_edits: bool) -> _History:
@@ -88,10 +99,10 @@ def _consult_history(database: Database, dump: Dump, source: str, allow_edits: b
             content = add_to_content(content, rows)
             overlap.count(rows, database.read(reviews.find, source, [row.review_id for row in rows]))
 
-    first_load_id = next((load.id for load in complete if load.content == content), None)
-    if first_load_id is None and not allow_edits:
+    first_load = next((load for load in complete if load.content == content), None)
+    if first_load is None and not allow_edits:
         overlap.refuse_another_feed(dump.name, source)
-    return _History(frozenset(load.id for load in complete), first_load_id, same_file is not None)
+    return _History(frozenset(load.id for load in complete), first_load, same_file is not None)
 
 
 def _begin_or_resume(
@@ -137,7 +148,7 @@ class _Loader:
     batch_size: int
     versions: Versions
     standing: Standing
-    settled: frozenset[int]
+    history: _History
     alongside: frozenset[int]
 
     def store(self, connection: sa.Connection, start: int, chunk: Sequence[Item]) -> tuple[Load, list[int]]:
@@ -147,6 +158,8 @@ class _Loader:
         rows = {position: item for position, item in items.items() if isinstance(item, Row)}
         bad = {position: item for position, item in items.items() if isinstance(item, Reject)}
 
+        if self._is_forgotten_by_age(None):
+            bad = {position: reject._replace(raw="") for position, reject in bad.items()}
         rejects.add(connection, self.source, load.id, bad)
         counts, keys = self._store_rows(connection, load, rows)
         counts["rejected"] = len(bad)
@@ -173,6 +186,8 @@ class _Loader:
         for position, row in rows.items():
             if stored := known.get(row.review_id):
                 judged[judge(row, stored, self.standing)][stored.review_key] = row
+            elif self._is_forgotten_by_age(row.reviewed_at):
+                forgotten.add(row.review_id)
             elif row.review_id not in forgotten:
                 new[reviews.key_for(load.id, position)] = row
 
@@ -190,12 +205,17 @@ class _Loader:
         stale = reviews.to_score(connection, keys, self.versions, self.alongside)
         return counts, sorted([*stale, *(key for key, row in new.items() if row.text)])
 
+    def _is_forgotten_by_age(self, reviewed_at: datetime | None) -> bool:
+        """An old dump must not bring such a review back, perhaps as it was before an edit."""
+        first = self.history.first_load
+        return bool(first and first.has_forgotten(reviewed_at) and not self.standing.overrides)
+
     def _refuse_a_rival_feed(self, load: Load, rows: Sequence[Row], known: dict[str, reviews.Known]) -> None:
         """Two feeds that are loaded at the same moment are not seen by each other's first check."""
         if self.standing.overrides or self.standing.first_load_id != load.id:
             return
-        overlap = Overlap()
-        overlap.count(rows, {key: each for key, each in known.items() if each.load_id not in self.settled})
+        overlap, settled = Overlap(), self.history.settled
+        overlap.count(rows, {key: each for key, each in known.items() if each.load_id not in settled})
         overlap.refuse_another_feed(str(load.file), self.source)
 
     def _change(self, connection: sa.Connection, rows: dict[int, Row]) -> None:

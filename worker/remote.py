@@ -7,11 +7,15 @@ from collections.abc import Callable, Sequence
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
+from reviewmill.wording import counted
 from reviewmill.worker import status
 from reviewmill.worker.broker import Broker, BrokerError
 from reviewmill.worker.scoring import POLL_SECONDS, Scoring
 from reviewmill.worker.store import workers
 from reviewmill.worker.store.batches import Tally
+
+WORKER_START_SECONDS = 5
+"""A waiting command gives a worker this long to come up, before it says that there is none."""
 
 log = logging.getLogger(__name__)
 
@@ -42,16 +46,18 @@ class RemoteScoring(Scoring):
             log.warning("%s", message)
 
         self._tell_of_idle_analyzers()
-        timed_out = self._start_clock()
+        timed_out, quiet_until = self._start_clock(), time.monotonic() + WORKER_START_SECONDS
         while (tally := self.tally()).waiting:
             on_progress(tally)
-            self._tell_of_hold_ups()
+            is_last_look = not self._wait or timed_out.wait(POLL_SECONDS)
+            if is_last_look or time.monotonic() > quiet_until:
+                self._tell_of_hold_ups()
             if not self._wait:
                 break
-            if timed_out.wait(POLL_SECONDS):
+            if is_last_look:
                 raise ReviewmillError(
-                    f"Timed out after {self._timeout:g} seconds, with {tally.waiting:,} reviews to go. "
-                    "They stay queued, and `reviewmill status` shows their progress."
+                    f"Timed out after {self._timeout:g} seconds, with {counted(tally.waiting, 'review')} "
+                    "to go. What is left stays queued, and `reviewmill status` shows its progress."
                 )
         return tally
 

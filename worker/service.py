@@ -58,6 +58,7 @@ class Service:
         """Load the models and reach the database, before the worker takes any message."""
         self._pool.warm(self._pool.size)
         try:
+            self._broker.check_password()
             self._database.patiently(self._database.prepare)
             self._pool.wait_until_warm()
         except BaseException:

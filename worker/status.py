@@ -70,7 +70,10 @@ def _hold_up(connection: sa.Connection, load: Load) -> str | None:
     if not all(lacks) or _is_being_scored(connection, load):
         return None
     if not alive:
-        return "No worker is listening. Start `reviewmill worker`, or score here with `reviewmill rescore`."
+        return (
+            f"No worker is listening to {dialect_of(connection).name}. "
+            "Start `reviewmill worker`, or score here with `reviewmill rescore`."
+        )
     return (
         f"No worker has {loads.describe_versions(min(lacks, key=len))}. "
         "Start one with the plugins, checkpoints and settings that the load was given."

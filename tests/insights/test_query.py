@@ -3,6 +3,7 @@ import io
 import json
 
 import pytest
+from rich.console import Console
 
 from reviewmill.insights.query import PAGE_ROWS, run_query
 from reviewmill.worker.store.database import read_only
@@ -68,6 +69,7 @@ def test_a_mistake_names_the_cause_and_the_views(shop):
 
     assert "aspects" in message.partition("The views are")[0]
     assert "aspect_sentiment" in message
+    assert "predicted_stars" in shop.refusal("query", "SELECT stars FROM review_sentiment")
     assert "not UTF-8" in shop.refusal("query", "SELECT 'caf\udce9'")
     assert "empty" in shop.refusal("query", " ;")
 
@@ -84,6 +86,27 @@ def test_rows_stream_so_that_even_an_endless_query_begins_to_answer(shop):
         assert next(answer.pages) == [[number] for number in range(1, PAGE_ROWS + 1)]
 
     assert [row["i"] for row in shop.rows(NUMBERS.format("WHERE i < 1200"))] == list(range(1, 1201))
+
+
+def test_a_table_in_a_pipe_keeps_each_row_on_one_line(sqlite_shop):
+    text = "Long " * 40 + "end"
+    sqlite_shop.load([review("Two\nlines"), review(text)])
+
+    printed = sqlite_shop.say("query", "SELECT length(text) AS n, text FROM review_sentiment ORDER BY 1")
+
+    assert printed.splitlines() == ["  n  text", "  9  Two lines", f"203  {text}"]
+
+
+@pytest.mark.parametrize(("columns", "lines"), [("text, status", 3), ("*", 19)])
+def test_a_terminal_gets_a_table_or_else_a_line_for_each_column(sqlite_shop, monkeypatch, columns, lines):
+    sqlite_shop.load([review("[red]Loud\x1b[2J")])
+    terminal = Console(markup=False, force_terminal=True, color_system=None, width=80)
+    monkeypatch.setattr("reviewmill.cli.query.results", terminal)
+
+    printed = sqlite_shop.say("query", f"SELECT {columns} FROM review_sentiment")
+
+    assert "[red]Loud [2J" in printed
+    assert len(printed.splitlines()) == lines
 
 
 def test_csv_holds_no_formulas_and_keeps_numbers(sqlite_shop):

@@ -109,11 +109,13 @@ def test_running_out_of_memory_is_left_to_the_caller():
         pipeline_of(Toy(answer=greedy)).run(reviews_of("a", "b"))
 
 
-@pytest.mark.parametrize(("outputs", "count"), [([[]], "1"), ([[]] * 3, "too many"), (None, "0")])
+@pytest.mark.parametrize(
+    ("outputs", "count"), [([[]], "1 result"), ([[]] * 3, "too many results"), (None, "0 results")]
+)
 def test_the_wrong_count_fails_every_review_of_the_call(outputs, count):
     results = pipeline_of(Toy(analyze=lambda batch: outputs)).run(reviews_of("a", "b"))
     assert statuses(results, "toy") == ["failed", "failed"]
-    assert f"toy failed. It gave {count} results for 2 reviews" in results[0]["toy"].error
+    assert f"toy failed. It gave {count} for 2 reviews" in results[0]["toy"].error
 
 
 def test_a_shared_value_is_computed_once_even_when_reviews_are_retried():

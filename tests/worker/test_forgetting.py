@@ -79,13 +79,38 @@ def test_age_is_the_reviews_date_or_else_its_loads(ledger):
     assert forget_older(ledger.database, tomorrow, None) == Forgotten(reviews=2, rejects=2)
 
 
+def test_old_dumps_do_not_bring_back_what_was_forgotten_for_its_age(ledger):
+    edit = '{"review_id": "r1", "text": "Zebra edit", "date": "2020-01-01"}'
+    for lines in (LINES, edit):
+        load_lines(ledger, lines)
+    forget_older(ledger.database, datetime(2021, 1, 1, tzinfo=UTC), None)
+
+    again = [load_lines(ledger, lines) for lines in (LINES, edit)]
+
+    assert [(load.new, load.forgotten) for load in again] == [(0, 1), (0, 1)]
+    assert set(ledger.texts()) == {"r2"}
+    assert load_lines(ledger, edit, allow_edits=True).new == 1
+
+
+def test_nor_do_they_bring_back_undated_reviews_and_rejected_rows(ledger):
+    lines = LINES + '{"review_id": "r3", "text": "Zebra undated"}'
+    load_lines(ledger, lines)
+    forget_older(ledger.database, datetime.now(UTC) + timedelta(days=1), None)
+
+    assert load_lines(ledger, lines).forgotten == 3
+    assert "Zebra" not in str([[tuple(row) for row in rows] for rows in everything(ledger).values()])
+    assert load_lines(ledger, '{"review_id": "r3", "text": "A later dump"}').new == 1
+
+
 def test_the_command_wants_one_clear_choice_and_wipes_the_text_from_the_file(laptop):
     laptop.run("run", laptop.dump(numbered(50) | {"x": "Zebra secret"}), "--source", "shop")
     laptop.run("run", laptop.dump({"x": "Another"}), "--source", "app")
 
     laptop.run("forget", status=2)
     assert "app, shop" in laptop.run("forget", "--review", "x", status=1)
-    assert "Forgot 1 review" in laptop.run("forget", "--review", "x", "--source", "shop")
+    output = laptop.run("forget", "--review", "x", "--review", "nope", "--source", "shop")
+    assert "Forgot 1 review" in output
+    assert "no review with the id nope." in output
 
     assert not any(b"Zebra" in Path(file).read_bytes() for file in laptop.folder.glob("reviews.db*"))
     assert laptop.column("SELECT source FROM review_sentiment WHERE review_id = 'x'") == ["app"]

@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from tests.worker.sites import eventually, findings_of, numbered
+from tests.worker.sites import BUILT_INS, eventually, findings_of, numbered
 
 HELD = numbered(25) | {"slow": "!wait"} | numbered(25, start=25)
 
@@ -49,6 +49,36 @@ def test_a_bad_row_is_set_aside_and_a_blank_text_is_empty(laptop):
 
     assert laptop.rows("SELECT file, line, raw FROM rejected_rows") == [("dump.jsonl", 2, lines[1])]
     assert laptop.statuses() == {"a": "scored", "c": "empty", "d": "scored"}
+
+
+def test_a_folders_old_dumps_are_passed_over_until_there_is_a_reason_to_read_them(laptop):
+    (laptop.folder / "in").mkdir()
+    (laptop.folder / "in/1.csv").write_text('review_id,text\nr0,Review number 0\nbad,"cut off')
+    laptop.run("run", "in", status=3)
+    laptop.dump(numbered(3), "in/2.csv")
+
+    assert "Passed over 1 dump" in laptop.run("run", "in")
+    assert "Passed over 2 dumps" in laptop.run("run", "in")
+    assert laptop.column("SELECT count(*) FROM load_progress") == [2]
+
+    (laptop.folder / "in/1.csv").unlink()
+    laptop.run("forget", "--load", "1")
+    assert "1 new" in laptop.run("run", "in")
+    assert "3 scored" in laptop.run("run", "in", COUNT_VERSION="2")
+    laptop.settles_on(numbered(3))
+
+
+def test_a_rescore_keeps_the_failures_of_an_absent_plugin_unless_that_is_switched_off(laptop):
+    others = [name for name in BUILT_INS if name != "language"]
+    laptop.environment["REVIEWMILL_DISABLE"] = json.dumps(others)
+    laptop.run("run", laptop.dump({"x": "!raise one"}), status=3)
+
+    assert "Nothing to score" in laptop.run("rescore", REVIEWMILL_PLUGIN="[]")
+    assert laptop.statuses() == {"x": "failed"}
+
+    output = laptop.run("rescore", REVIEWMILL_DISABLE=json.dumps([*others, "words", "count"]))
+    assert "Not loaded" not in output
+    assert laptop.statuses() == {"x": "scored"}
 
 
 def test_a_refused_dump_does_not_hold_up_the_others(laptop):

@@ -243,3 +243,24 @@ def test_with_no_redis_the_reviews_are_kept_and_no_password_is_shown(laptop):
     assert "--broker" in output
     assert "hunter2" not in output + worker.ends()
     assert len(laptop.statuses()) == 3
+
+
+def test_a_wrong_redis_password_stops_the_worker(cluster, redis_server):
+    with redis.Redis.from_url(redis_server.url) as client:
+        client.config_set("requirepass", "right")
+        try:
+            output = cluster.run(
+                "worker", "--broker", redis_server.url.replace("//", "//:hunter2@"), status=1
+            )
+        finally:
+            client.config_set("requirepass", "")
+
+    assert "wants another password" in output
+    assert "hunter2" not in output
+
+
+def test_a_wait_that_times_out_says_which_database_has_no_worker(cluster):
+    output = cluster.run("enqueue", cluster.dump(numbered(1)), "--timeout", "0.5", status=1)
+
+    assert f"No worker is listening to {cluster.database.name}" in output
+    assert "with 1 review to go" in output

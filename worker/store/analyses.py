@@ -52,13 +52,13 @@ def has_current_result(versions: Versions, *, retry_failed: bool) -> sa.ColumnEl
 
 
 def needs_scoring(versions: Versions, *, retry_failed: bool) -> sa.ColumnElement[bool]:
-    """A condition on `reviews`. A failed review is always looked at again, if only to be counted."""
+    """A condition on `reviews`. A failed review that is not retried is looked at, to be counted."""
     in_hand = (
         sa.select(sa.func.count().filter(has_current_result(versions, retry_failed=retry_failed)))
         .where(analyses.c.review_key == reviews.c.review_key)
         .scalar_subquery()
     )
-    unsettled = reviews.c.status.in_(["pending", "failed"])
+    unsettled = reviews.c.status.in_(["pending"] if retry_failed else ["pending", "failed"])
     return (reviews.c.status != "empty") & (unsettled | (in_hand < len(versions)))
 
 

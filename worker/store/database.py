@@ -163,8 +163,13 @@ class Database:
                     f"The database {self.name} cannot grow: {cause}. Its disk is probably full. Nothing "
                     "that was stored is lost: free some space, then run the same command again."
                 )
+            case Trouble.PASSWORD:
+                remedy = "Put the right password in PGPASSWORD or ~/.pgpass, or correct the URL."
+            case Trouble.NOT_CREATED:
+                remedy = "Make it with `createdb --encoding UTF8 NAME`, or correct the URL."
             case _:
-                return ReviewmillError(f"The database {self.name} cannot be used: {cause}. Check --db.")
+                remedy = "Check --db."
+        return ReviewmillError(f"The database {self.name} cannot be used: {cause}. {remedy}")
 
 
 def open_database(location: str, *, create: bool = True) -> Database:

@@ -37,6 +37,8 @@ class Load:
     rejected: int
     outdated: int
     forgotten: int
+    forgotten_before: datetime | None
+    has_gaps: bool
 
     @property
     def rows_read(self) -> int:
@@ -45,6 +47,10 @@ class Load:
     @property
     def is_rescore(self) -> bool:
         return self.file is None
+
+    def has_forgotten(self, reviewed_at: datetime | None) -> bool:
+        """Whether its review of that date has been forgotten for its age. With none, it is the load's."""
+        return bool(self.forgotten_before and (reviewed_at or self.started_at) < self.forgotten_before)
 
 
 def find(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Load]:
@@ -81,6 +87,16 @@ def update(connection: sa.Connection, load_id: int, values: Mapping[str, Any]) -
 
 def mark_loaded(connection: sa.Connection, load_id: int) -> None:
     update(connection, load_id, {"loaded_at": dialect_of(connection).now(connection), "error": None})
+
+
+def mark_forgotten_before(connection: sa.Connection, source: str, time: datetime) -> None:
+    later = loads.c.forgotten_before.is_(None) | (loads.c.forgotten_before < time)
+    connection.execute(loads.update().where(loads.c.source == source, later).values(forgotten_before=time))
+
+
+def mark_gaps_after(connection: sa.Connection, load: Load) -> None:
+    later = (loads.c.source == load.source) & (loads.c.id > load.id)
+    connection.execute(loads.update().where(later).values(has_gaps=True))
 
 
 def lock_source(connection: sa.Connection, source: str) -> None:

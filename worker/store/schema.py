@@ -12,6 +12,7 @@ checking them row by row would slow every load, so `store.reviews` deletes a rev
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     Index,
@@ -20,6 +21,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -45,9 +47,12 @@ loads = Table(
     Column("changed", Integer, nullable=False, default=0),
     Column("unchanged", Integer, nullable=False, default=0),
     Column("rejected", Integer, nullable=False, default=0),
-    # Of the unchanged: rows older than the stored review, and rows whose review was forgotten by its id.
+    # Of the unchanged: rows older than the stored review, and rows whose review was forgotten.
     Column("outdated", Integer, nullable=False, default=0),
     Column("forgotten", Integer, nullable=False, default=0),
+    # Since it was loaded: the time before which reviews were forgotten, and whether an earlier load was.
+    Column("forgotten_before", UtcTime),
+    Column("has_gaps", Boolean, nullable=False, server_default=false()),
     sqlite_autoincrement=True,  # Reviews' keys are made from a load's id, so it must never be reused.
 )
 

@@ -8,6 +8,7 @@ from reviewmill.columns import headline_columns, mention_columns, review_status
 from reviewmill.contract import Finding
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import Analysis
+from reviewmill.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -97,9 +98,8 @@ class Results(Sequence[Result]):
         return self._results[place]
 
     def __repr__(self) -> str:
-        return (
-            f"<Results of {len(self)} reviews, with {sum(len(result.aspects) for result in self)} mentions>"
-        )
+        mentions = sum(len(result.aspects) for result in self)
+        return f"<Results of {counted(len(self), 'review')}, with {counted(mentions, 'mention')}>"
 
     def to_frame(self, view: View = "review_sentiment") -> "pd.DataFrame":
         """The rows of a view. Each is indexed by its text's pandas label, or its place in the list."""

@@ -1,6 +1,8 @@
 """The `reviewmill` command. Each command imports what it needs when it runs, to keep start-up short."""
 
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -13,9 +15,24 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 110},
 )
 for group in (operation, answers, analysis, plugins, training):
     app.add_typer(group.commands)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"reviewmill {version('reviewmill')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the release.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

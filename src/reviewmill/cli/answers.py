@@ -78,7 +78,7 @@ def changes(
     limit: Limit = 20,
     as_json: AsJson = False,
 ) -> None:
-    """Show which complaints rose or fell in the days up to the newest review."""
+    """Show which complaints rose or fell. The latest period ends with the newest review."""
     from reviewmill.cli.answer_formats import change_json, show_comparison
     from reviewmill.insights.changes import NoComparison, compare
     from reviewmill.insights.counts import Question
@@ -111,7 +111,7 @@ def report(
     days: Days = 7,
     baseline_days: BaselineDays = 28,
 ) -> None:
-    """Write one self-contained HTML page of the answers, to send round."""
+    """Write the answers as one self-contained HTML page."""
     from reviewmill.insights.counts import Question
     from reviewmill.insights.report import render_report
 

@@ -7,9 +7,10 @@ import typer
 
 from reviewmill.cli.options import with_settings
 from reviewmill.cli.session import session
-from reviewmill.cli.terminal import counted, say, warn
+from reviewmill.cli.terminal import say, warn
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
+from reviewmill.wording import counted
 
 
 @with_settings("db")
@@ -31,7 +32,7 @@ def forget(
         str | None, typer.Option(help="Alone, a whole source. Otherwise, the source to look in.")
     ] = None,
 ) -> None:
-    """Delete reviews, or a mistaken load, and all that came from them."""
+    """Delete reviews, or a mistaken load. All that came from them goes too."""
     chosen = [option for option in (review, load, before, older_than) if option]
     if len(chosen) > 1 or not (chosen or source) or (load and source) or source == "":
         raise typer.BadParameter("Give one of --review, --load, --before, --older-than, or --source alone.")
@@ -69,8 +70,8 @@ def forget(
             f"Put back {counted(outcome.restored, 'review')} that the load had changed. "
             "Workers, or `reviewmill rescore`, will score what needs it."
         )
-    if review and (absent := len(set(review)) - outcome.reviews):
-        warn(f"Found no review for {counted(absent, 'id')}. Any that a later dump brings will be left out.")
+    if unknown := ", ".join(sorted(outcome.unknown_ids)):
+        warn(f"Found no review with the id {unknown}. Any that a later dump brings will be left out.")
 
 
 def _named(settings: Settings, sources: list[str]) -> str:

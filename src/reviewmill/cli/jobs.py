@@ -3,18 +3,20 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import typer
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from reviewmill.cli.preview import show_mapping, show_preview, show_unreadable
-from reviewmill.cli.terminal import counted, progress, say, warn
+from reviewmill.cli.terminal import progress, say, warn
 from reviewmill.dumps import Dump, DumpFormat, open_dumps
 from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.pipeline import load_formats, load_pipeline
 from reviewmill.settings import Settings
+from reviewmill.wording import counted
 from reviewmill.worker import causes, rescoring, status
-from reviewmill.worker.loading import load_dump
+from reviewmill.worker.loading import is_done_with, load_dump
 from reviewmill.worker.scoring import Scoring
 from reviewmill.worker.store import loads
 from reviewmill.worker.store.batches import Tally
@@ -31,16 +33,22 @@ def load_and_score(scoring: Scoring, settings: Settings, paths: Sequence[str], *
     formats = load_formats(settings)
     loaded: list[Load] = []
     refusals: list[str] = []
+    passed_over = 0
     with scoring:
         for path in paths:
             try:
                 for dump in _open(path, settings, formats, scoring.database):
-                    loaded.append(_load(scoring, dump, settings, allow_edits))
+                    if Path(path).is_dir() and not allow_edits and _is_done_with(scoring, dump, settings):
+                        passed_over += 1
+                    else:
+                        loaded.append(_load(scoring, dump, settings, allow_edits))
             except ReviewmillError as error:
                 refusals.append(str(error))
 
         refusal = ReviewmillError("\n".join(dict.fromkeys(refusals)))
-        if not loaded:
+        if passed_over:
+            say(f"Passed over {counted(passed_over, 'dump')}, loaded and scored before.")
+        elif not loaded:
             raise refusal
         tally = _score(scoring, began)
         _note_other_loads(scoring)
@@ -64,11 +72,9 @@ def rescore(scoring: Scoring, settings: Settings) -> None:
     with scoring:
         scoring.database.require_existing()
         scoring.begin()
-        _note_left_alone(scoring.database, scoring.pipeline.versions)
+        _note_left_alone(scoring.database, scoring.pipeline.versions, settings)
         with progress.status("Looking for stale results"):
-            rescoring.queue_rescore(
-                scoring.database, scoring.pipeline.versions, settings.batch_size, scoring.take_on
-            )
+            rescoring.queue_rescore(scoring.database, scoring.pipeline.versions, settings, scoring.take_on)
         tally = _score(scoring, began)
         _note_other_loads(scoring)
 
@@ -79,8 +85,8 @@ def rescore(scoring: Scoring, settings: Settings) -> None:
 def preview_rescore(settings: Settings) -> None:
     versions = load_pipeline(settings).versions
     with open_database(settings.db, create=False) as database:
-        _note_left_alone(database, versions)
-        stale = database.read(rescoring.measure, versions)
+        _note_left_alone(database, versions, settings)
+        stale = database.read(rescoring.measure, versions, settings.disable)
 
     say(f"{counted(stale.reviews, 'review')} would be rescored.")
     for name, count in stale.by_analyzer.items():
@@ -94,6 +100,11 @@ def _open(path: str, settings: Settings, formats: Sequence[DumpFormat], database
         database.prepare()
         order = database.read(loads.remembered_order, settings.source)
     return open_dumps([path], settings, formats, remembered_order=order)
+
+
+def _is_done_with(scoring: Scoring, dump: Dump, settings: Settings) -> bool:
+    database, versions = scoring.database, scoring.pipeline.versions
+    return database.exists() and database.read(is_done_with, dump, settings.source, versions)
 
 
 def _load(scoring: Scoring, dump: Dump, settings: Settings, allow_edits: bool) -> Load:
@@ -155,7 +166,7 @@ def _score(scoring: Scoring, began: float) -> Tally:
         say("  All failures in the database, by cause:")
         for group in scoring.database.read(causes.of_failures)[:CAUSES_SHOWN]:
             say(f"  {group.count:,}: {group.cause}")
-        say("  `reviewmill status` says more, and `reviewmill rescore` tries them again.")
+        say("  `reviewmill status` says more, and `reviewmill rescore` with the same plugins tries again.")
     return tally
 
 
@@ -170,8 +181,8 @@ def _note_other_loads(scoring: Scoring) -> None:
             warn(f"Load {load.id} is not finished. {problem}")
 
 
-def _note_left_alone(database: Database, versions: dict[str, str]) -> None:
-    if names := database.read(rescoring.left_alone, versions):
+def _note_left_alone(database: Database, versions: dict[str, str], settings: Settings) -> None:
+    if names := database.read(rescoring.left_alone, [*versions, *settings.disable]):
         warn(f"Not loaded now, so left as they are: {', '.join(names)}. Name a plugin with --plugin.")
 
 

@@ -15,7 +15,7 @@ from reviewmill.settings.worker import is_url
 LOAD_OPTIONS = ("db", "source", *DUMP_OPTIONS, "batch_size")
 SCORING_OPTIONS = ("processes", "lease_seconds", "analyzer_timeout", "analyzer_memory_mb")
 
-Dumps = Annotated[list[str], typer.Argument(metavar="DUMP...", help="Files or folders, or - for stdin.")]
+Dumps = Annotated[list[str], typer.Argument(metavar="DUMP", help="Files or folders, or - for stdin.")]
 AllowEdits = Annotated[
     bool, typer.Option("--allow-edits", help="Let the dump change stored reviews, however many or recent.")
 ]

@@ -37,11 +37,8 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
 
 def _option(name: str) -> inspect.Parameter:
     field = Settings.model_fields[name]
-    option = typer.Option(
-        "--" + name.replace("_", "-"),
-        help=field.description,
-        show_default=str(field.default) if field.default else False,
-    )
+    default = f" Default: {field.default}." if field.default else ""
+    option = typer.Option("--" + name.replace("_", "-"), help=f"{field.description}{default}")
     kind: Any = field.annotation
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]

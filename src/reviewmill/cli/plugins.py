@@ -19,7 +19,7 @@ commands = typer.Typer()
 @commands.command()
 @with_settings("plugin", "disable", "checkpoint")
 def plugins(settings: Settings, as_json: AsJson = False) -> None:
-    """List the analyzers and dump formats, what each analyzer needs, and any plugin that failed to load."""
+    """List the analyzers and dump formats. Any plugin that failed to load is shown too."""
     from reviewmill.pipeline import assemble, discover, require_loaded
 
     found = discover(settings)

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from rich.table import Table
 from rich.text import Text
 
-from reviewmill.cli.terminal import counted, printable, results, say, warn
+from reviewmill.cli.terminal import printable, results, say, warn
 from reviewmill.dumps import Dump, Reject, Repeat, Row
+from reviewmill.wording import counted
 
 _SHOWN = 5
 

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -14,9 +14,10 @@ from rich import box
 from rich.table import Table
 
 from reviewmill.cli.options import with_settings
-from reviewmill.cli.terminal import counted, printable, results, warn
+from reviewmill.cli.terminal import printable, results, warn
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
+from reviewmill.wording import counted
 
 if TYPE_CHECKING:
     from reviewmill.insights.query import Answer, Page
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 NARROWEST_COLUMN = 10
+WIDEST_PADDING = 80
 _FORMULA = re.compile(r"\t|\s*[-+=@－＋＝＠]")
 
 
@@ -85,9 +87,27 @@ def _write_table(answer: "Answer") -> None:
     columns = list(map(printable, answer.columns))
     count = 0
     for page in answer.pages:
-        results.print(_as_table(columns, page) if _fits(columns, page) else _as_records(columns, page))
+        if not results.is_terminal:
+            print(*_as_lines(columns, page), sep="\n", file=results.file)
+        else:
+            results.print(_as_table(columns, page) if _fits(columns, page) else _as_records(columns, page))
         count += len(page)
     warn(counted(count, "row"), style="dim")
+
+
+def _as_lines(columns: Sequence[str], page: "Page") -> Iterator[str]:
+    """For a pipe or a file, where a row must stay on one line and there may be millions."""
+    padded = []
+    for values in zip(columns, *page, strict=True):
+        cells = [_text(value).replace("\n", " ") for value in values]
+        width = min(max(map(len, cells)), WIDEST_PADDING)
+        pad = str.rjust if _is_numeric(values[1:]) else str.ljust
+        padded.append([pad(cell, width) for cell in cells])
+    return ("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+
+
+def _is_numeric(values: Iterable[object]) -> bool:
+    return all(value is None or isinstance(value, int | float) for value in values)
 
 
 def _fits(columns: Sequence[str], page: "Page") -> bool:
@@ -98,8 +118,7 @@ def _fits(columns: Sequence[str], page: "Page") -> bool:
 def _as_table(columns: Sequence[str], page: "Page") -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, *values in zip(columns, *page, strict=True):
-        numeric = all(value is None or isinstance(value, int | float) for value in values)
-        table.add_column(name, justify="right" if numeric else "left", overflow="fold")
+        table.add_column(name, justify="right" if _is_numeric(values) else "left", overflow="fold")
     for row in page:
         table.add_row(*map(_text, row))
     return table

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from reviewmill.cli.options import AsJson, with_settings
-from reviewmill.cli.terminal import counted, say
+from reviewmill.cli.terminal import say
 from reviewmill.settings import Settings
+from reviewmill.wording import counted
 
 if TYPE_CHECKING:
     from reviewmill.worker.status import LoadStatus, Status
@@ -17,7 +18,7 @@ CAUSES_SHOWN = 10
 
 @with_settings("db")
 def status(settings: Settings, as_json: AsJson = False) -> None:
-    """Show each load's counts, speed and time left, and what went wrong."""
+    """Show each load's counts, speed, time left and problems."""
     from reviewmill.worker.status import read_status
     from reviewmill.worker.store.database import open_database
 

@@ -27,10 +27,6 @@ def warn(line: str, style: str | None = None) -> None:
     progress.print(printable(line), style=style, soft_wrap=True)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 class LogToTerminal(logging.Handler):
     """Writes above any progress bar."""
 

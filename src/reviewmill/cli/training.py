@@ -13,6 +13,7 @@ from reviewmill.cli.options import ANALYZER_OPTIONS, AsJson, with_settings
 from reviewmill.cli.terminal import LogToTerminal, results, say, warn
 from reviewmill.errors import ReviewmillError, needing_extra
 from reviewmill.settings import Settings
+from reviewmill.wording import counted
 
 if TYPE_CHECKING:
     from reviewmill.trainer.examples import Example
@@ -99,7 +100,7 @@ def evaluate(
     label_column: LabelColumn = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure the configured analyzers on labelled data, through the code that scores dumps."""
+    """Measure the analyzers on labelled data. It runs the code that scores dumps."""
     from reviewmill.pipeline import load_pipeline
     from reviewmill.trainer.corpus import DATABASE
     from reviewmill.trainer.evaluation import examine, measure
@@ -114,6 +115,7 @@ def evaluate(
     pipeline, seen, scores = load_pipeline(settings), read_seen(settings.checkpoint), {}
     for name, examples in sets.items():
         answers = examine(pipeline, examples)
+        warn(f"Measured {counted(len(answers), 'labelled text')} of {name}.")
         scores[name] = measure(answers)
         if not scores[name]:
             raise ReviewmillError(
@@ -162,7 +164,10 @@ def _show_scores(scores: Mapping[str, Mapping[str, dict[str, float]]]) -> None:
 
     for file, measures in scores.items():
         header, *rows = score_rows(measures)
-        table = Table(*header, box=None, pad_edge=False, collapse_padding=True)
+        table = Table(box=None, pad_edge=False, collapse_padding=True)
+        table.add_column(header[0], overflow="fold")
+        for name in header[1:]:
+            table.add_column(name.replace(" ", "\n"), justify="right", no_wrap=True)
         for row in rows:
             table.add_row(*row)
         say(file, "bold")

@@ -1,5 +1,6 @@
 """Runs a user's own SQL, and streams its rows in the same plain types from either database."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -43,7 +44,7 @@ def run_query(connection: sa.Connection, sql: str) -> Iterator[Answer]:
             pages = ([list(map(_plain, row)) for row in page] for page in result.partitions(PAGE_ROWS))
             yield Answer(_told_apart(list(result.keys())), pages)
     except sa.exc.DBAPIError as error:
-        raise ReviewmillError(_explain(connection, error)) from None
+        raise ReviewmillError(_explain(connection, sql, error)) from None
 
 
 def _plain(value: object) -> object:
@@ -72,11 +73,21 @@ def _told_apart(names: list[str]) -> list[str]:
     return distinct
 
 
-def _explain(connection: sa.Connection, error: sa.exc.DBAPIError) -> str:
+def _explain(connection: sa.Connection, sql: str, error: sa.exc.DBAPIError) -> str:
     cause = str(error.orig).partition("\n")[0].rstrip(".")
     if error.connection_invalidated:
         return f"The database went away during the query: {cause}. Check that it is running, and retry."
 
     connection.rollback()
-    views = ", ".join(sorted(sa.inspect(connection).get_view_names()))
-    return f"The query failed: {cause}. {RULE} The views are: {views}."
+    return f"The query failed: {cause}. {_remedy(sa.inspect(connection), sql, cause)}"
+
+
+def _remedy(inspector: sa.Inspector, sql: str, cause: str) -> str:
+    views = sorted(inspector.get_view_names())
+    named = [view for view in views if view in re.findall(r"\w+", sql.lower())]
+    if named and re.match(r"column .* does not exist|no such column", cause):
+        columns = {view: [column["name"] for column in inspector.get_columns(view)] for view in named}
+        return " ".join(f"{view} has: {', '.join(names)}." for view, names in columns.items())
+    if cause.startswith("function round("):
+        return "PostgreSQL rounds to places as in: round(CAST(x AS numeric), 2)"
+    return f"{RULE} The views are: {', '.join(views)}."

@@ -124,7 +124,7 @@ def _import_module(name: str) -> ModuleType:
         if error.name != name:
             raise
         raise ReviewmillError(
-            f"No module {name} is installed. For a file, give its path: {name}.py"
+            f"No module {name} is installed. For a file, give its path, as in {name}.py."
         ) from None
 
 

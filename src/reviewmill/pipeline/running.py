@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol, TypeVar, runtime_checkable
 from reviewmill.contract import Analyzer, Batch, Finding, Review, Skipped
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline.checks import BadOutputError, checked_findings, describe
+from reviewmill.wording import counted
 
 # Shared values, such as the encoder's token vectors, are kept for this much text at a time.
 SLICE_CHARACTERS = 40_000
@@ -202,8 +203,8 @@ def _collect(analyzer: Analyzer, outputs: Iterable[object] | None, items: Sequen
         return analyses
 
     # With the wrong count, no result can be matched to its review.
-    count = "too many" if surplus else len(analyses)
-    problem = f"It gave {count} results for {len(items)} reviews. Give one list for each review, [] for none."
+    given = "too many results" if surplus else counted(len(analyses), "result")
+    problem = f"It gave {given} for {counted(len(items), 'review')}. Give one list for each, [] for none."
     return [_failure(analyzer, BadOutputError(problem))] * len(items)
 
 

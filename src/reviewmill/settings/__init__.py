@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Collection
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,14 @@ from reviewmill.settings.worker import WorkerSettings
 SETTINGS_FILE = Path("reviewmill.toml")
 PREFIX = "REVIEWMILL_"
 
+_GUESSES = {
+    "database": "db",
+    "database_url": "db",
+    "db_url": "db",
+    "broker_url": "broker",
+    "redis_url": "broker",
+}
+
 
 class Settings(BaseSettings, WorkerSettings, DumpSettings, AnalyzerSettings, ModelSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, extra="forbid")
@@ -42,7 +51,7 @@ class Settings(BaseSettings, WorkerSettings, DumpSettings, AnalyzerSettings, Mod
 
 def load_settings(**given: Any) -> Settings:
     """The settings in force, with `given` above all other sources."""
-    _refuse_misspelt_variables()
+    _refuse_misspelt_variables(given)
     try:
         return Settings(**given)
     except SettingsError as error:
@@ -58,11 +67,13 @@ def _read_file() -> dict[str, Any]:
         raise ReviewmillError(f"{SETTINGS_FILE} is not valid TOML: {error}. Correct it.") from error
 
 
-def _refuse_misspelt_variables() -> None:
+def _refuse_misspelt_variables(given: Collection[str]) -> None:
     """Only near misses are refused, because schedulers and scripts make variables of their own."""
     for variable in [name for name in os.environ if name.startswith(PREFIX)]:
         name = variable.removeprefix(PREFIX).lower()
         nearest = get_close_matches(name, Settings.model_fields, n=1, cutoff=0.85)
+        if (meant := _GUESSES.get(name)) and meant not in given and PREFIX + meant.upper() not in os.environ:
+            nearest = [meant]
         if nearest and nearest != [name]:
             raise ReviewmillError(f"{variable} is not a setting. Did you mean {PREFIX}{nearest[0].upper()}?")
 

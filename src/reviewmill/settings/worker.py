@@ -4,7 +4,7 @@ import re
 
 from pydantic import BaseModel, Field
 
-_URL = re.compile(r"://|password=|^(postgres(ql)?|sqlite)(\+\w+)?(:|//)|:.*@", re.IGNORECASE)
+_URL = re.compile(r"://|password=|^(postgres(ql)?|sqlite)(\+\w+)?(:|//)|:.*@|^[\w.-]+:\d+/", re.IGNORECASE)
 
 
 def is_url(db: str) -> bool:

@@ -88,3 +88,13 @@ def test_a_writer_frozen_in_a_copy_loses_its_locks(postgres_url):
 
         frozen.invalidate()
         frozen.rollback()
+
+
+def test_a_database_that_was_never_made_names_the_command_that_makes_it(postgres_url):
+    with pytest.raises(ReviewmillError, match="createdb"):
+        open_database(f"{postgres_url}_absent")
+
+
+def test_an_address_with_no_scheme_is_not_taken_for_a_path():
+    with pytest.raises(ReviewmillError, match="not a valid URL"):
+        open_database("127.0.0.1:5432/reviews")

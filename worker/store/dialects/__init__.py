@@ -48,6 +48,8 @@ class Trouble(Enum):
     PASSING = auto()
     """An outage or a collision: the same transaction can succeed later."""
     NO_SPACE = auto()
+    PASSWORD = auto()
+    NOT_CREATED = auto()
     OTHER = auto()
 
 

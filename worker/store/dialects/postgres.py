@@ -1,5 +1,6 @@
 """PostgreSQL, through psycopg."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -112,7 +113,11 @@ class Postgres:
     def trouble(self, error: BaseException) -> Trouble:
         state = getattr(error, "sqlstate", None)
         if state is None:  # A failure to connect has no code, only words.
-            turned_away = any(words in str(error) for words in ("password", "pg_hba.conf", "does not exist"))
+            if "password" in str(error):
+                return Trouble.PASSWORD
+            if re.search(r'database ".*" does not exist', str(error)):
+                return Trouble.NOT_CREATED
+            turned_away = any(words in str(error) for words in ("pg_hba.conf", "does not exist"))
             is_outage = isinstance(error, psycopg.OperationalError) and not turned_away
             return Trouble.PASSING if is_outage else Trouble.OTHER
         if state == "53100":
