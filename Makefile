@@ -33,8 +33,11 @@ model: build/bundled/README.md
 build/teacher/README.md: | $(VENV)/.dev
 	$(BIN)/reviewmill train joint --recipe teacher --data $(DATA) --out $(@D)
 
-build/bundled/README.md: build/teacher/README.md
-	$(BIN)/reviewmill train joint --recipe bundled --data $(DATA) --teacher $(<D) --out $(@D)
+build/first/README.md: build/teacher/README.md
+	$(BIN)/reviewmill train joint --recipe bundled --data $(DATA) --teacher build/teacher --out $(@D)
+
+build/bundled/README.md: build/first/README.md
+	$(BIN)/reviewmill train joint --recipe bundled-second --data $(DATA) --teacher build/teacher --backbone $(<D) --out $(@D)
 
 # mypy and import-linter cannot follow setuptools' package-dir mapping, so they read a tree of links.
 build/typing:

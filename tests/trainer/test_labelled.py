@@ -106,3 +106,13 @@ def test_numbers_as_labels_are_not_guessed_at():
 def test_a_fault_is_reported_with_its_place(name, content, message):
     with pytest.raises(ReviewmillError, match=message):
         read_examples(saved(name, content))
+
+
+def test_span_labels_may_be_typed_loosely(tmp_path):
+    path = tmp_path / "a.jsonl"
+    aspect = '{"start": 0, "end": 2, "polarity": " Negative", "chance": null}'
+    path.write_text(f'{{"text": "Hi", "stars": "2", "aspects": [{aspect}]}}')
+
+    [example] = read_examples(path)
+
+    assert (example.stars, example.aspects[0].sentiment, example.aspects[0].chance) == (2, "negative", 1)

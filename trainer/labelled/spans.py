@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from reviewmill.contract import SENTIMENTS
 from reviewmill.dumps import DumpFile
 from reviewmill.errors import ReviewmillError
+from reviewmill.inference.ratings import SENTIMENT_OF
 from reviewmill.inference.sentences import Span
 from reviewmill.trainer.examples import Aspect, Example, certain
 
@@ -60,7 +61,7 @@ def _example(record: Any, place: str) -> Example:
         text, stars = record["text"], record.get("stars")
         if not isinstance(text, str):
             raise ValueError("it has no text")
-        if stars not in (None, 1, 2, 3, 4, 5):
+        if stars not in (None, *SENTIMENT_OF, *map(str, SENTIMENT_OF)):
             raise ValueError(f"{stars!r} is not 1 to 5 stars")
         return Example(text, stars and int(stars), tuple(_aspect(text, each) for each in record["aspects"]))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -76,7 +77,8 @@ def _aspect(text: str, record: Any) -> Aspect:
 
     opinions = record.get("opinions")
     spans = None if opinions is None else tuple(_span(text, *opinion) for opinion in opinions)
-    if not 0 < (chance := record.get("chance", 1)) <= 1:
+    chance = 1 if record.get("chance") is None else float(record["chance"])
+    if not 0 < chance <= 1:
         raise ValueError(f"the chance {chance} is not above 0 and at most 1")
     return Aspect(span, _polarity(record["polarity"]), spans, chance)
 
@@ -89,6 +91,7 @@ def _span(text: str, start: str | int, end: str | int) -> Span:
 
 
 def _polarity(label: Any) -> tuple[float, ...] | None:
+    label = label.strip().lower() if isinstance(label, str) else label
     if label in (None, "conflict"):
         return None
     if label in SENTIMENTS:
