@@ -176,6 +176,13 @@ def test_the_next_slice_is_read_ahead_while_this_one_is_analyzed():
     assert events == ["read a", "read b", "judged a", "read c", "judged b", "judged c"]
 
 
+def test_a_crash_in_reading_ahead_would_be_blamed_on_its_analyzer():
+    started, blamed = [], []
+    toy = Toy(needs=("first",), read_ahead=lambda batch: blamed.append(started[-1]) or [])
+    pipeline_of(toy, Toy("first")).run(reviews_of("a"), starting=started.append)
+    assert blamed == ["toy"]
+
+
 def test_a_failure_in_reading_ahead_reaches_only_the_review_that_caused_it():
     def compute(reviews):
         return [fussy(review.text) and review.text for review in reviews]

@@ -73,7 +73,7 @@ class Pipeline:
         self,
         reviews: Sequence[Review],
         known: Sequence[Mapping[str, Analysis]] | None = None,
-        starting: Starting | None = None,
+        starting: Starting = lambda name: None,
     ) -> list[dict[str, Analysis]]:
         """Each review's analyses by analyzer: those that are `known` as given, and the rest worked out.
 
@@ -91,17 +91,18 @@ class Pipeline:
             current.items.clear()  # Lets go of its shared values.
         return results
 
-    def _begin(self, items: list[_Item], starting: Starting | None) -> _Slice:
+    def _begin(self, items: list[_Item], starting: Starting) -> _Slice:
         """Apply the analyzers up to the first that reads ahead, and set that one going."""
         for analyzer in self.analyzers.values():
             if not isinstance(analyzer, _ReadsAhead):
                 self._apply(analyzer, items, starting)
             elif waiting := self._waiting_for(analyzer.name, items):
                 _set_up(analyzer)
+                starting(analyzer.name)
                 return _Slice(items, analyzer.read_ahead(_Batch(analyzer, waiting)))
         return _Slice(items)
 
-    def _apply(self, analyzer: Analyzer, items: Sequence[_Item], starting: Starting | None) -> None:
+    def _apply(self, analyzer: Analyzer, items: Sequence[_Item], starting: Starting) -> None:
         if waiting := self._waiting_for(analyzer.name, items):
             _set_up(analyzer)
             for item, analysis in zip(waiting, _analyze(analyzer, waiting, starting), strict=True):
@@ -177,10 +178,8 @@ def _inherit(inputs: Sequence[str], analyses: Mapping[str, Analysis]) -> Analysi
     return min(unscored, key=lambda analysis: analysis.status != "failed") if unscored else None
 
 
-def _analyze(analyzer: Analyzer, items: Sequence[_Item], starting: Starting | None) -> list[Analysis]:
-    if starting:
-        starting(analyzer.name)
-
+def _analyze(analyzer: Analyzer, items: Sequence[_Item], starting: Starting) -> list[Analysis]:
+    starting(analyzer.name)
     try:
         return _collect(analyzer, analyzer.analyze(_Batch(analyzer, items)), items)
     except MemoryError:
