@@ -22,6 +22,9 @@ log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_SAVES = 120
 
+MOST_TIME_CHECKING = 0.1
+"""In a run that is limited in minutes, checks are left out while they have had more than this share."""
+
 
 def fit(model: JointModel, lessons: Sequence[Lesson], held_out: Sequence[Lesson], folder: Path) -> Progress:
     """Train the model, and leave it with the weights that are to be kept."""
@@ -38,6 +41,7 @@ def fit(model: JointModel, lessons: Sequence[Lesson], held_out: Sequence[Lesson]
     model.train()
     recent = Tally()
     started, saved_at = time.monotonic() - progress.seconds, progress.seconds
+    checking = 0.0
     for step, used in steps(_remaining(lessons, progress.lessons, recipe), model.backbone.cutter, recipe):
         before = progress.share(recipe, len(lessons))
         if before >= 1 or progress.has_stalled(recipe):
@@ -51,9 +55,11 @@ def fit(model: JointModel, lessons: Sequence[Lesson], held_out: Sequence[Lesson]
         progress.seconds = time.monotonic() - started
 
         share = progress.share(recipe, len(lessons))
-        if int(share * recipe.checks) > int(before * recipe.checks):
+        has_time = not recipe.max_minutes or checking <= MOST_TIME_CHECKING * progress.seconds
+        if int(share * recipe.checks) > int(before * recipe.checks) and has_time:
             check(recent)
             recent = Tally()
+            checking += time.monotonic() - started - progress.seconds
         if progress.seconds - saved_at > SECONDS_BETWEEN_SAVES:
             state.save(progress)
             saved_at = progress.seconds

@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -43,6 +44,19 @@ def kill_at(monkeypatch, step):
 
     monkeypatch.setattr(learning.Learner, "learn", dying)
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
+
+
+def test_slow_checks_do_not_use_up_a_limit_in_minutes(toy, monkeypatch, tmp_path):
+    events = []
+    learn, check = learning.Learner.learn, loop._check
+    monkeypatch.setattr(learning.Learner, "learn", lambda *given: events.append("step") or learn(*given))
+    monkeypatch.setattr(loop, "_check", lambda *given: events.append("check") or check(*given))
+    clock = SimpleNamespace(monotonic=lambda: events.count("step") + 10 * events.count("check"))
+    monkeypatch.setattr(loop, "time", clock)
+
+    train_small(toy, "--max-minutes", "1", out=tmp_path / "out", checks=6, epochs=1000)
+
+    assert (events.count("step"), events.count("check")) == (50, 2)
 
 
 def test_joint_training_teaches_all_four_heads(toy, joint):
