@@ -41,6 +41,8 @@ class Head(nn.Module, ABC):
     """Takes `summaries`, or else `vectors` and, in a head for terms, their `places`."""
     temperature: Tensor
     class_weights: Tensor
+    is_inherited = False
+    """Whether it began with the weights of the backbone checkpoint's own head."""
 
     def __init__(self, width: int, design: Design, classes: int = 3) -> None:
         super().__init__()

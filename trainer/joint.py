@@ -14,7 +14,7 @@ from reviewmill.inference.packing import mixed_precision
 from reviewmill.inference.pairs import paired_window
 from reviewmill.inference.windows import Integers, Tokens
 from reviewmill.trainer.ate import PlainTermHead, TermHead
-from reviewmill.trainer.backbone import Backbone
+from reviewmill.trainer.backbone import Backbone, load_backbone
 from reviewmill.trainer.heads import Design, Head, Marked
 from reviewmill.trainer.lessons import Lesson
 from reviewmill.trainer.opinions import OpinionHead
@@ -56,6 +56,16 @@ class JointModel(nn.Module):
         return {
             task: marked for task, head in self.heads.items() if (marked := head.mark(reading, self.heads))
         }
+
+    @torch.no_grad()
+    def blend(self, share: float) -> None:
+        """Move that share of the way back to the weights that the run began with (Wortsman et al. 2022)."""
+        start = JointModel(load_backbone(self.recipe), list(self.heads), self.recipe)
+        learnt = [(self.network, start.network)]
+        learnt += [(head, start.heads[task]) for task, head in self.heads.items() if head.is_inherited]
+        for now, then in learnt:
+            for weights, earlier in zip(now.parameters(), then.parameters(), strict=True):
+                weights.lerp_(earlier.to(weights.device), share)
 
     def _windows(self, lesson: Lesson, tokens: Tokens) -> list[Integers]:
         cutter = self.backbone.cutter
@@ -103,6 +113,7 @@ def _head(task: Task, backbone: Backbone, recipe: Recipe) -> Head:
         weights = load_file(folder / WEIGHTS) | {"temperature": torch.ones(())}
         if weights.keys() == head.state_dict().keys():
             head.load_state_dict(weights)
+            head.is_inherited = True
     return head
 
 

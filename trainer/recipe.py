@@ -106,6 +106,8 @@ class Recipe(BaseModel):
     """The rank of LoRA updates, which learn in the encoder's place."""
     feed_forward: PositiveInt | None = None
     """How many units of each feed-forward layer a BERT or RoBERTa keeps. Fewer score faster."""
+    blend: float = Field(default=0, ge=0, lt=1)
+    """The share of the backbone checkpoint's weights that is mixed back in at the end, against forgetting."""
     languages: tuple[str, ...] | None = None
     """Those that the checkpoint will score. By default, English and any that the data has much of."""
 
@@ -165,6 +167,8 @@ class Recipe(BaseModel):
             raise ValueError("a word-level model takes no backbone, frozen_layers, adapters, lora or paired")
         if sum(map(bool, (self.adapters, self.lora, self.feed_forward))) > 1:
             raise ValueError("choose one of adapters, lora and feed_forward")
+        if self.blend and (self.words or self.adapters or self.lora or self.feed_forward or self.paired):
+            raise ValueError("blend goes with none of words, adapters, lora, feed_forward and paired")
         if self.patience and not self.keep_best:
             raise ValueError("patience needs keep_best, which says what counts as better")
         return self

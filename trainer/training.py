@@ -157,6 +157,9 @@ def _finish(run: Run, parts: Sequence[Part], fitted: _Fitted, trials: Sequence[T
     sample = [lesson.example.text for lesson in fitted.lessons[:LANGUAGE_SAMPLE]]
     languages = languages_of(sample, model.backbone) if recipe.languages is None else recipe.languages
 
+    if recipe.blend:
+        model.blend(recipe.blend)
+
     log.info("Writing the int8 checkpoint, and measuring it.")
     by_part = [held_out_lessons([part], tasks, recipe, MOST_SCORED) for part in parts]
     calibrate(model, [lesson for lessons in by_part for lesson in lessons])

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 from filelock import FileLock
+from safetensors.torch import load_file
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import (
@@ -100,6 +101,19 @@ def test_further_training_goes_on_from_the_checkpoints_weights(toy, joint):
     command("train", "ate", "--data", toy.spans, "--backbone", joint, "--out", "out", "--max-steps", 1)
     assert heads_in(Path("out")) == ["ate"]
     assert evaluated(toy.spans_test, "--checkpoint", "out", "--disable=stars")["terms"]["F1"] > 0.9
+
+
+def test_blending_ends_between_the_checkpoints_weights_and_the_learnt_ones(toy, joint):
+    for out, blend in {"learnt": 0, "blended": 0.25}.items():
+        options = ["--data", toy.spans, "--backbone", joint, "--out", out, "--max-steps", 3]
+        command("train", "ate", *options, blend=blend)
+
+    before, learnt, blended = (
+        load_file(Path(folder) / "ate/model.safetensors")["direct.weight"]
+        for folder in (joint, "learnt", "blended")
+    )
+    assert not torch.allclose(learnt, blended)
+    assert torch.allclose(blended, 0.75 * learnt + 0.25 * before, atol=1e-6)
 
 
 def test_a_word_level_checkpoint_trains_further_with_its_own_classes(toy):

@@ -12,7 +12,7 @@ from reviewmill.inference.encoder import EncodedText, load_encoder
 from reviewmill.inference.marks import without_stray_marks
 from reviewmill.inference.sentences import Span
 from reviewmill.inference.sessions import open_session
-from reviewmill.inference.tags import OUTSIDE, REACH, to_ranges
+from reviewmill.inference.tags import BEGINS, OUTSIDE, REACH, to_ranges
 from reviewmill.inference.windows import Floats
 from reviewmill.settings.models import ModelSettings
 
@@ -74,7 +74,8 @@ class LoadedHead:
             start, end = text.tokens.window_of(term.tokens[0])
             reach = term.tokens[0] - REACH
             first = max(start, reach)
-            nearby = term.chances[first - reach : end - reach]
+            nearby = term.chances[first - reach : end - reach].copy()
+            nearby[:, BEGINS] = 0  # Opinion words side by side are one phrase, as in "too high".
             yield term.span, _phrases(nearby, text, first, LEAST_CHANCE_OF_OPINION)
 
 
