@@ -61,7 +61,7 @@ class JointModel(nn.Module):
     def blend(self, share: float) -> None:
         """Move that share of the way back to the weights that the run began with (Wortsman et al. 2022)."""
         start = JointModel(load_backbone(self.recipe), list(self.heads), self.recipe)
-        learnt = [(self.network, start.network)]
+        learnt: list[tuple[nn.Module, nn.Module]] = [(self.network, start.network)]
         learnt += [(head, start.heads[task]) for task, head in self.heads.items() if head.is_inherited]
         for now, then in learnt:
             for weights, earlier in zip(now.parameters(), then.parameters(), strict=True):
