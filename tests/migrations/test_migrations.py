@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
@@ -12,7 +13,7 @@ from alembic.script import ScriptDirectory
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.migrations import HEAD, VERSION_TABLE
-from reviewmill.worker.store import upgrade
+from reviewmill.worker.store import loads, upgrade
 from reviewmill.worker.store.database import Database, open_database, read_only
 from reviewmill.worker.store.schema import metadata
 from tests.worker.ledger import Ledger
@@ -110,3 +111,18 @@ def test_a_users_own_view_is_never_replaced(db):
 
     with pytest.raises(ReviewmillError, match="its own review_sentiment"):
         open_database(db)
+
+
+def test_loads_of_the_first_revision_are_kept_and_read_once_more(db):
+    with Database(db) as database, database.transaction() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", "reviewmill.migrations:.")
+        command.upgrade(config, "0001")
+        connection.exec_driver_sql(
+            "INSERT INTO mill_loads (file, analyzers, started_at, new, changed, unchanged, rejected, "
+            "outdated, forgotten) VALUES ('a.csv', '{}', '2026-01-01 00:00:00', 3, 0, 0, 0, 0, 0)"
+        )
+
+    with open_database(db) as database:
+        [load] = database.read(loads.find)
+    assert (load.file, load.new, load.forgotten_before, load.has_gaps) == ("a.csv", 3, None, True)
