@@ -20,6 +20,7 @@ from reviewmill import Review
 from reviewmill.pipeline import load_pipeline
 from reviewmill.settings import load_settings
 from reviewmill.trainer.labelled import read_examples
+from reviewmill.trainer.saving import replacing
 
 CHAT_SPLITS = 5
 CHAT_TEST = 92
@@ -150,9 +151,8 @@ def run_recipe(recipe: str, data: Path, folder: Path, minutes: float) -> None:
         train_and_measure(recipe, train, test, folder / f"checkpoint-{number}", minutes / len(pairs))
         for number, (train, test) in enumerate(pairs)
     ]
-    unfinished = folder / "result.part"
-    unfinished.write_text(json.dumps(runs))
-    unfinished.replace(folder / "result.json")
+    with replacing(folder / "result.json") as unfinished:
+        unfinished.write_text(json.dumps(runs))
 
 
 def table_row(recipe: str, data: Path, folder: Path) -> str:

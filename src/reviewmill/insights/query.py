@@ -84,7 +84,7 @@ def _explain(connection: sa.Connection, sql: str, error: sa.exc.DBAPIError) -> s
 
 def _remedy(inspector: sa.Inspector, sql: str, cause: str) -> str:
     views = sorted(inspector.get_view_names())
-    named = [view for view in views if view in re.findall(r"\w+", sql.lower())]
+    named = sorted(set(re.findall(r"\w+", sql.lower())).intersection(views))
     if named and re.match(r"column .* does not exist|no such column", cause):
         columns = {view: [column["name"] for column in inspector.get_columns(view)] for view in named}
         return " ".join(f"{view} has: {', '.join(names)}." for view, names in columns.items())

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.insights.tables import day_of, reviews
+from reviewmill.wording import counted
 
 NAMES_SEARCHED = 5_000
 
@@ -37,7 +38,7 @@ class Scope:
         return self._described("reviews")
 
     def counting(self, number: int) -> str:
-        return self._described("1 review" if number == 1 else f"{number:,} reviews")
+        return self._described(counted(number, "review"))
 
     def _described(self, noun: str) -> str:
         parts = (

@@ -2,8 +2,8 @@
 
 from reviewmill.insights.changes import Comparison
 from reviewmill.insights.evidence import Origin
-from reviewmill.insights.scope import Scope
 from reviewmill.insights.significance import FALSE_DISCOVERY_RATE, Rate, Shift
+from reviewmill.wording import counted
 
 ASSOCIATION = "Their mean rating against that of the other reviews: an association, not a measured effect."
 NO_CHANGE = "No complaint rate moved by more than chance would explain."
@@ -11,7 +11,7 @@ METHOD = f"Listed only if chance is an unlikely cause (false discovery rate {FAL
 
 
 def reviews(count: int) -> str:
-    return Scope().counting(count)
+    return counted(count, "review")
 
 
 def percent(share: float) -> str:

@@ -63,12 +63,12 @@ def _without_duplicates(registrations: Iterable[Registration]) -> dict[str, Regi
         name = each.analyzer.name
         rival = chosen.get(name)
         if rival and rival.replace == each.replace:
-            remedy = "Keep one." if each.replace else "Rename one, or use register(analyzer, replace=True)."
             if rival.plugin == each.plugin:
                 raise ReviewmillError(
                     f"The analyzer {name} is registered twice, by a plugin called {each.plugin}. "
                     "If that is installed, do not also name its file with --plugin."
                 )
+            remedy = "Keep one." if each.replace else "Rename one, or use register(analyzer, replace=True)."
             raise ReviewmillError(
                 f"The plugins {rival.plugin} and {each.plugin} both have an analyzer called {name}. {remedy}"
             )
