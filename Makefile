@@ -1,12 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PACKAGES := worker plugins trainer migrations
 DEMO_DB := --db demo/reviews.db
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint types model build/typing
+.PHONY: demo test lint types model
 
 demo: $(VENV)/.installed
 	@rm -rf demo && mkdir demo
@@ -18,12 +17,12 @@ demo: $(VENV)/.installed
 test: lint types
 	$(BIN)/pytest
 
-lint: $(VENV)/.dev build/typing
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PYTHONPATH=build/typing $(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache
 
-types: $(VENV)/.dev build/typing
+types: $(VENV)/.dev
 	$(BIN)/mypy
 
 # Retrains the bundled model from the folder DATA. docs/model.md says what that holds.
@@ -38,11 +37,6 @@ build/first/README.md: build/teacher/README.md
 
 build/bundled/README.md: build/first/README.md
 	$(BIN)/reviewmill train joint --recipe bundled-second --data $(DATA) --teacher build/teacher --backbone $(<D) --out $(@D)
-
-# mypy and import-linter cannot follow setuptools' package-dir mapping, so they read a tree of links.
-build/typing:
-	@rm -rf $@ && mkdir -p $@/reviewmill
-	@for part in $(wildcard src/reviewmill/*) $(PACKAGES); do ln -s "$(CURDIR)/$$part" $@/reviewmill; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -19,17 +19,19 @@ def output_of(*command, cwd):
     return done.stdout
 
 
+def copy_checkout(target):
+    litter = shutil.ignore_patterns("__pycache__", "*.egg-info")
+    for folder in FOLDERS:
+        shutil.copytree(ROOT / folder, target / folder, symlinks=True, ignore=litter)
+    for name in ["pyproject.toml", "setup.py", "README.md", "LICENSE"]:
+        shutil.copy(ROOT / name, target)
+
+
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     source = tmp_path_factory.mktemp("source")
-    for folder in FOLDERS:
-        shutil.copytree(
-            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info")
-        )
-    for name in ["pyproject.toml", "README.md", "LICENSE"]:
-        shutil.copy(ROOT / name, source)
-
-    output_of(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "dist", ".", cwd=source)
+    copy_checkout(source)
+    output_of(sys.executable, "-m", "build", cwd=source)  # An sdist, and a wheel from that.
     return next((source / "dist").glob("*.whl"))
 
 
@@ -51,6 +53,17 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
         if ".egg-info" not in str(path)
     }
     assert expected - set(zipfile.ZipFile(wheel).namelist()) == set()
+
+
+def test_a_checkout_without_links_is_refused_with_the_remedy(tmp_path):
+    copy_checkout(tmp_path)
+    link = tmp_path / "src/reviewmill/worker"
+    link.unlink()
+    link.write_text("../../worker")  # What git writes where links are off.
+
+    done = subprocess.run([sys.executable, "-m", "build"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "core.symlinks=true" in done.stdout + done.stderr
 
 
 def test_the_wheel_stays_small_and_holds_no_pickles(wheel):
