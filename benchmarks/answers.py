@@ -18,9 +18,9 @@ from tempfile import TemporaryDirectory
 import sqlalchemy as sa
 
 from benchmarks.scored import REVIEWS_HELP, scored_copy
+from reviewmill.schema.ledger import loads, mentions, reviews, texts
 from reviewmill.worker.store.bulk import insert_rows
 from reviewmill.worker.store.database import Database, open_database, read_only
-from reviewmill.worker.store.schema import loads, mentions, reviews, texts
 from tests.servers import running_postgres
 
 DAYS = 364

@@ -21,11 +21,11 @@ import sqlalchemy as sa
 
 from benchmarks.scored import REVIEWS_HELP, score, scored_copy
 from reviewmill.insights.changes import NoComparison, compare
-from reviewmill.insights.counts import Question, reviews_naming, reviews_read
+from reviewmill.insights.counts import Selection, reviews_naming, reviews_read
 from reviewmill.insights.scope import Scope
+from reviewmill.schema.ledger import reviews, texts
 from reviewmill.worker.store.bulk import update_rows
 from reviewmill.worker.store.database import open_database
-from reviewmill.worker.store.schema import reviews, texts
 
 PLANTED_SHARE = 0.08
 HOSTS = 100
@@ -75,7 +75,7 @@ def trial(connection: sa.Connection, keys: Sequence[int], per_week: int) -> list
     connection.execute(reviews.update().where(reviews.c.reviewed_at.is_not(None)).values(reviewed_at=None))
     update_rows(connection, reviews, {key: {"reviewed_at": day} for key, day in days.items()})
 
-    outcome = compare(connection, Question(Scope()))
+    outcome = compare(connection, Selection(Scope()))
     if isinstance(outcome, NoComparison):
         raise SystemExit(outcome.reason)
     return [change.shift.name for change in outcome.changes]
@@ -113,12 +113,12 @@ def describe(connection: sa.Connection, aspect: str) -> str:
 
     def rate(scope: Scope, without: Scope | None = None) -> float:
         found, read = (
-            reviews_naming(connection, Question(scope), aspect),
-            reviews_read(connection, Question(scope)),
+            reviews_naming(connection, Selection(scope), aspect),
+            reviews_read(connection, Selection(scope)),
         )
         if without:
-            found -= reviews_naming(connection, Question(without), aspect)
-            read -= reviews_read(connection, Question(without))
+            found -= reviews_naming(connection, Selection(without), aspect)
+            read -= reviews_read(connection, Selection(without))
         return found.reviews / read.reviews
 
     usual, seen = rate(Scope(), without=Scope("planted")), rate(Scope("planted", product=aspect))

@@ -23,7 +23,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from reviewmill.worker.broker import Broker
+from reviewmill.worker.queue.broker import Broker
 from tests.servers import Postgres, Redis, running_postgres, running_redis
 from tests.worker.sites import TOY, Command, Site, eventually, findings_of, numbered
 

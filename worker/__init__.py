@@ -1,1 +1,1 @@
-"""The ETL: loading dumps, the SQL store, scoring stored batches and the Celery app."""
+"""The ETL. A review passes through `load`, `queue` and `score`, and each of them writes to `store`."""

@@ -7,7 +7,8 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.worker.store import batches, loads, rejects, reviews, schema
+from reviewmill.schema import ledger
+from reviewmill.worker.store import batches, loads, rejects, reviews
 from reviewmill.worker.store.analyses import current_versions
 from reviewmill.worker.store.database import Database
 from reviewmill.worker.store.loads import Load
@@ -42,23 +43,23 @@ def forget_reviews(database: Database, source: str, review_ids: Collection[str])
 
 def forget_older(database: Database, time: datetime, source: str | None) -> Forgotten:
     """A review with no date, and a rejected row, are as old as their load."""
-    loaded_before = schema.loads.c.started_at < time
-    loaded_early = schema.reviews.c.load_id.in_(sa.select(schema.loads.c.id).where(loaded_before))
-    old = (schema.reviews.c.reviewed_at < time) | (schema.reviews.c.reviewed_at.is_(None) & loaded_early)
+    loaded_before = ledger.loads.c.started_at < time
+    loaded_early = ledger.reviews.c.load_id.in_(sa.select(ledger.loads.c.id).where(loaded_before))
+    old = (ledger.reviews.c.reviewed_at < time) | (ledger.reviews.c.reviewed_at.is_(None) & loaded_early)
 
     outcome = Forgotten()
     for name in [source] if source else sources(database):
         database.write(loads.mark_forgotten_before, name, time)
         outcome.reviews += _remove_all(database, name, old)
-        outcome.rejects += database.write(rejects.remove, loaded_before & (schema.loads.c.source == name))
+        outcome.rejects += database.write(rejects.remove, loaded_before & (ledger.loads.c.source == name))
     return outcome
 
 
 def forget_source(database: Database, source: str) -> Forgotten:
-    of_source = schema.loads.c.source == source
+    of_source = ledger.loads.c.source == source
     removed = _remove_all(database, source, sa.true())
     return Forgotten(
-        removed, database.write(_remove_loads, source, of_source, schema.reviews.c.source == source)
+        removed, database.write(_remove_loads, source, of_source, ledger.reviews.c.source == source)
     )
 
 
@@ -72,7 +73,7 @@ def forget_load(database: Database, load_id: int, batch_size: int) -> Forgotten:
         outcome.reviews += step.reviews
         outcome.restored += step.restored
 
-    this, brought = schema.loads.c.id == load_id, schema.reviews.c.load_id == load_id
+    this, brought = ledger.loads.c.id == load_id, ledger.reviews.c.load_id == load_id
     outcome.rejects = database.write(_remove_loads, str(load.source), this, brought)
     return outcome
 
@@ -84,8 +85,8 @@ def sources(database: Database) -> list[str]:
 def _remove_all(database: Database, source: str, condition: Condition) -> int:
     def remove_some(connection: sa.Connection, after: int) -> list[int]:
         loads.lock_source(connection, source)
-        key = schema.reviews.c.review_key
-        query = sa.select(key).where(key > after, schema.reviews.c.source == source, condition)
+        key = ledger.reviews.c.review_key
+        query = sa.select(key).where(key > after, ledger.reviews.c.source == source, condition)
         keys = list(connection.scalars(query.order_by(key).limit(REVIEWS_PER_COMMIT)))
         reviews.remove(connection, keys)
         return keys
@@ -98,7 +99,7 @@ def _remove_all(database: Database, source: str, condition: Condition) -> int:
 
 def _undo_some(connection: sa.Connection, load: Load, batch_size: int) -> Forgotten:
     loads.lock_source(connection, str(load.source))
-    query = sa.select(schema.reviews.c.review_key).where(schema.reviews.c.load_id == load.id)
+    query = sa.select(ledger.reviews.c.review_key).where(ledger.reviews.c.load_id == load.id)
     keys = set(connection.scalars(query.limit(REVIEWS_PER_COMMIT)))
 
     earlier = reviews.earlier_revisions(connection, keys)
@@ -117,12 +118,12 @@ def _undo_some(connection: sa.Connection, load: Load, batch_size: int) -> Forgot
 def _remove_loads(connection: sa.Connection, source: str, which: Condition, their_reviews: Condition) -> int:
     """Remove the loads' records, and count their rejected rows. A load that is still running then stops."""
     loads.lock_source(connection, source)
-    if connection.scalar(sa.select(schema.reviews.c.review_key).where(their_reviews).limit(1)):
+    if connection.scalar(sa.select(ledger.reviews.c.review_key).where(their_reviews).limit(1)):
         raise ReviewmillError("Reviews are still being loaded. Stop that command, then forget them again.")
 
     removed = rejects.remove(connection, which)
-    load_ids = sa.select(schema.loads.c.id).where(which)
-    for table in (schema.batches, schema.revisions):
+    load_ids = sa.select(ledger.loads.c.id).where(which)
+    for table in (ledger.batches, ledger.revisions):
         connection.execute(table.delete().where(table.c.load_id.in_(load_ids)))
-    connection.execute(schema.loads.delete().where(which))
+    connection.execute(ledger.loads.delete().where(which))
     return removed

@@ -1,5 +1,42 @@
 """Phrases that messages share."""
 
+from collections.abc import Collection
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel, ValidationError
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggest(name: str, choices: Collection[str], remedy: str | None = None) -> str:
+    """The nearest choice to a wrong name. If none is near, the remedy, or else all the choices."""
+    if nearest := get_close_matches(name, choices, n=1):
+        return f"Did you mean {nearest[0]}?"
+    return remedy or f"The choices are: {', '.join(sorted(choices))}."
+
+
+def explain_invalid(
+    error: "ValidationError", model: "type[BaseModel]", *, table: str = "", remedy: str | None = None
+) -> str:
+    """A sentence or two for each setting that the model refused.
+
+    `table` is the TOML table that holds the settings. `remedy` is for an unknown name, as in `suggest`.
+    """
+    sentences = []
+    for problem in error.errors():
+        path = [*filter(None, [table]), *map(str, problem["loc"])]
+        name, cause = ".".join(path), problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            sentences += [
+                f"There is no setting called {name}.",
+                suggest(path[-1], model.model_fields, remedy),
+            ]
+        elif name:
+            sentences.append(f"The setting {name} is wrong: {cause}.")
+        else:
+            sentences.append(f"The settings disagree: {cause}.")
+    return " ".join(sentences)

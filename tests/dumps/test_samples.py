@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from reviewmill.dumps import open_dumps
 from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.settings.worker import WorkerSettings
-from reviewmill.worker.loading import load_dump
+from reviewmill.worker.load.loader import load_dump
 from reviewmill.worker.store.database import open_database
 
 SAMPLES = Path(__file__).with_name("samples")

@@ -17,10 +17,10 @@ from reviewmill.pipeline import assemble
 from reviewmill.plugins.aspect_names import aspect_name
 from reviewmill.plugins.topics import Topics
 from reviewmill.settings import load_settings
-from reviewmill.worker.loading import load_dump
-from reviewmill.worker.results import pack
+from reviewmill.worker.load.loader import load_dump
 from reviewmill.worker.store import analyses, batches
 from reviewmill.worker.store.database import open_database
+from reviewmill.worker.store.results import pack
 
 LAST_DAY = date(2026, 3, 29)  # A Sunday.
 SCORES = {"awful": -1, "bad": -1, "okay": 0, "good": 1, "great": 1}

@@ -1,7 +1,7 @@
 import pytest
 
+from reviewmill.schema.ledger import mentions
 from reviewmill.worker.store.database import open_database
-from reviewmill.worker.store.schema import mentions
 from tests.insights.shop import review
 
 REVIEWS = [

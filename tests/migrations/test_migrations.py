@@ -13,9 +13,9 @@ from alembic.script import ScriptDirectory
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.migrations import HEAD, VERSION_TABLE
+from reviewmill.schema import metadata
 from reviewmill.worker.store import loads, upgrade
 from reviewmill.worker.store.database import Database, open_database, read_only
-from reviewmill.worker.store.schema import metadata
 from tests.worker.ledger import Ledger
 
 VIEWS = {"review_sentiment", "aspect_sentiment", "review_findings", "load_progress", "rejected_rows"}

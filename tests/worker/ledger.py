@@ -8,11 +8,11 @@ from reviewmill.contract import Finding
 from reviewmill.dumps import open_dumps
 from reviewmill.pipeline import Analysis
 from reviewmill.settings.worker import WorkerSettings
-from reviewmill.worker.loading import load_dump
-from reviewmill.worker.results import pack
+from reviewmill.worker.load.loader import load_dump
 from reviewmill.worker.store import analyses, batches, loads
 from reviewmill.worker.store.batches import Lease
 from reviewmill.worker.store.loads import Load
+from reviewmill.worker.store.results import pack
 from tests.worker.sites import Site
 
 VERSIONS = {"ate": "1"}

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from reviewmill.schema import metadata
 from reviewmill.worker.forgetting import Forgotten, forget_load, forget_older, forget_reviews, forget_source
-from reviewmill.worker.store.schema import metadata
 from tests.worker.ledger import rows_numbered
 from tests.worker.sites import numbered
 

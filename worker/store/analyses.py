@@ -15,10 +15,10 @@ from reviewmill.columns import (
     review_status,
 )
 from reviewmill.contract import Finding, Review
-from reviewmill.worker.results import Result, Results, unpack
+from reviewmill.schema.ledger import analyses, analyzers, mentions, reviews, texts
 from reviewmill.worker.store.bulk import among, delete_rows, insert_rows, update_rows
 from reviewmill.worker.store.dialects import dialect_of
-from reviewmill.worker.store.schema import analyses, analyzers, mentions, reviews, texts
+from reviewmill.worker.store.results import Result, Results, unpack
 
 Versions = Mapping[str, str]
 
@@ -53,13 +53,13 @@ def has_current_result(versions: Versions, *, retry_failed: bool) -> sa.ColumnEl
 
 def needs_scoring(versions: Versions, *, retry_failed: bool) -> sa.ColumnElement[bool]:
     """A condition on `reviews`. A failed review that is not retried is looked at, to be counted."""
-    in_hand = (
+    up_to_date = (
         sa.select(sa.func.count().filter(has_current_result(versions, retry_failed=retry_failed)))
         .where(analyses.c.review_key == reviews.c.review_key)
         .scalar_subquery()
     )
     unsettled = reviews.c.status.in_(["pending"] if retry_failed else ["pending", "failed"])
-    return (reviews.c.status != "empty") & (unsettled | (in_hand < len(versions)))
+    return (reviews.c.status != "empty") & (unsettled | (up_to_date < len(versions)))
 
 
 def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[StoredReview]:

@@ -10,8 +10,8 @@ from uuid import uuid4
 import orjson
 import sqlalchemy as sa
 
+from reviewmill.schema.ledger import batches
 from reviewmill.worker.store.dialects import dialect_of
-from reviewmill.worker.store.schema import batches
 
 # A batch whose holder vanishes this often is split, in case one of its reviews takes down whole workers.
 SPLIT_AFTER_ATTEMPTS = 2
@@ -31,7 +31,7 @@ class Lease:
 
 
 @dataclass(frozen=True)
-class Tally:
+class BatchCounts:
     """The reviews in some batches."""
 
     queued: int = 0
@@ -118,7 +118,7 @@ def finish(connection: sa.Connection, lease: Lease, statuses: Counter[str]) -> N
     )
 
 
-def give_up(connection: sa.Connection, lease: Lease) -> None:
+def release(connection: sa.Connection, lease: Lease) -> None:
     """Hand the batch back, or admit that it was taken over. As the holder lives, this was no attempt."""
     this = batches.update().where(batches.c.id == lease.batch_id, UNFINISHED)
     connection.execute(this.where(batches.c.lease == lease.token).values(_FREE))
@@ -138,11 +138,11 @@ def drop_unfinished(connection: sa.Connection, load_ids: Collection[int]) -> Non
     connection.execute(batches.delete().where(UNFINISHED, batches.c.load_id.in_(load_ids)))
 
 
-def tally(connection: sa.Connection, load_ids: Collection[int]) -> Tally:
+def count_reviews(connection: sa.Connection, load_ids: Collection[int]) -> BatchCounts:
     total = sa.func.sum
     outcomes = map(total, batches.c["scored", "skipped", "failed"])
     query = sa.select(total(batches.c.size), total(batches.c.size).filter(UNFINISHED), *outcomes)
-    return Tally(
+    return BatchCounts(
         *(count or 0 for count in connection.execute(query.where(batches.c.load_id.in_(load_ids))).one())
     )
 

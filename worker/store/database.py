@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.worker import is_url
-from reviewmill.worker.store.dialects import Dialect, Trouble
+from reviewmill.worker.store.dialects import Dialect, ErrorKind
 from reviewmill.worker.store.dialects.sqlite import Sqlite
 from reviewmill.worker.store.upgrade import is_current, is_ours, upgrade
 
@@ -39,7 +39,7 @@ class Database:
         self.name = self.dialect.name
         self._writer = self.dialect.engine(read_only=False).execution_options(store_dialect=self.dialect)
         self._reader = self.dialect.engine(read_only=True).execution_options(store_dialect=self.dialect)
-        self._impatient = threading.Event()
+        self._stop_retrying = threading.Event()
         self._prepared = False
 
     def __enter__(self) -> Self:
@@ -49,12 +49,12 @@ class Database:
         self.close()
 
     def close(self) -> None:
-        self.stop_waiting()
+        self.stop_retrying()
         self._reader.dispose()
         self._writer.dispose()  # Last, because only a writer can fold SQLite's log into the file.
 
     def reach(self) -> None:
-        self.patiently(self.exists, FIRST_CONTACT_SECONDS)
+        self.with_retries(self.exists, FIRST_CONTACT_SECONDS)
 
     def exists(self) -> bool:
         """Whether anything was ever loaded here."""
@@ -98,32 +98,32 @@ class Database:
             with self.transaction() as connection:
                 return work(connection, *args, **kwargs)
 
-        return self.patiently(attempt)
+        return self.with_retries(attempt)
 
     def read(self, work: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         def attempt() -> T:
             with self._explained(), self._writer.connect() as connection:
                 return work(connection, *args, **kwargs)
 
-        return self.patiently(attempt)
+        return self.with_retries(attempt)
 
-    def patiently(self, attempt: Callable[[], T], seconds: float = math.inf) -> T:
-        """Try until the database answers, the time is up, or `stop_waiting` is called."""
+    def with_retries(self, attempt: Callable[[], T], seconds: float = math.inf) -> T:
+        """Try until the database answers, the time is up, or `stop_retrying` is called."""
         deadline = time.monotonic() + seconds
         pause, warned = 0.05, False
         while True:
             try:
                 return attempt()
             except OutageError as outage:
-                if time.monotonic() + pause > deadline or self._impatient.wait(pause):
+                if time.monotonic() + pause > deadline or self._stop_retrying.wait(pause):
                     raise
                 pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
                 if pause == LONGEST_PAUSE_SECONDS and not warned:
                     log.warning("%s Waiting for it.", outage)
                     warned = True
 
-    def stop_waiting(self) -> None:
-        self._impatient.set()
+    def stop_retrying(self) -> None:
+        self._stop_retrying.set()
 
     def refresh_statistics(self) -> None:
         self.write(self.dialect.refresh_statistics)
@@ -152,20 +152,20 @@ class Database:
 
     def _explain(self, error: BaseException) -> ReviewmillError:
         cause = str(error).partition("\n")[0].rstrip(".")  # The later lines can quote a review.
-        match self.dialect.trouble(error):
-            case Trouble.PASSING:
+        match self.dialect.error_kind(error):
+            case ErrorKind.TRANSIENT:
                 return OutageError(
                     f"The database {self.name} is not available: {cause}. "
                     "Check that it is running and that --db is right."
                 )
-            case Trouble.NO_SPACE:
+            case ErrorKind.NO_SPACE:
                 return ReviewmillError(
                     f"The database {self.name} cannot grow: {cause}. Its disk is probably full. Nothing "
                     "that was stored is lost: free some space, then run the same command again."
                 )
-            case Trouble.PASSWORD:
+            case ErrorKind.PASSWORD:
                 remedy = "Put the right password in PGPASSWORD or ~/.pgpass, or correct the URL."
-            case Trouble.NOT_CREATED:
+            case ErrorKind.NOT_CREATED:
                 remedy = "Make it with `createdb --encoding UTF8 NAME`, or correct the URL."
             case _:
                 remedy = "Check --db."

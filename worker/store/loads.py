@@ -9,18 +9,18 @@ import orjson
 import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
+from reviewmill.schema.ledger import batches, loads
 from reviewmill.settings.dumps import DateOrder
 from reviewmill.worker.store.analyses import Versions, current_versions, make_current
 from reviewmill.worker.store.batches import UNFINISHED
 from reviewmill.worker.store.dialects import dialect_of
-from reviewmill.worker.store.schema import batches, loads
 
 HAS_WORK_LEFT = loads.c.id.in_(sa.select(batches.c.load_id).where(UNFINISHED))
 
 
 @dataclass(frozen=True)
 class Load:
-    """A row of `schema.loads`."""
+    """A row of `ledger.loads`."""
 
     id: int
     source: str | None

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 import sqlalchemy as sa
 
 from reviewmill.dumps import Reject
+from reviewmill.schema.ledger import forgotten, loads, rejects
 from reviewmill.worker.store.bulk import among, insert_rows
-from reviewmill.worker.store.schema import forgotten, loads, rejects
 
 
 def add(connection: sa.Connection, source: str, load_id: int, rows: Mapping[int, Reject]) -> None:

@@ -8,12 +8,12 @@ import sqlalchemy as sa
 from xxhash import xxh3_64_intdigest
 
 from reviewmill.dumps import Row
+from reviewmill.schema.ledger import analyses, mentions, reviews, revisions, texts
 from reviewmill.worker.store.analyses import Versions, needs_scoring, review_columns
 from reviewmill.worker.store.bulk import among, delete_rows, insert_rows, update_rows
-from reviewmill.worker.store.schema import analyses, mentions, reviews, revisions, texts
 
 
-class Known(NamedTuple):
+class KnownReview(NamedTuple):
     """Enough of a stored review to tell how a row differs from it."""
 
     review_key: int
@@ -48,11 +48,11 @@ def key_for(load_id: int, position: int) -> int:
     return load_id << 32 | position
 
 
-def find(connection: sa.Connection, source: str, review_ids: Collection[str]) -> dict[str, Known]:
-    query = sa.select(*reviews.c[Known._fields]).where(
+def find(connection: sa.Connection, source: str, review_ids: Collection[str]) -> dict[str, KnownReview]:
+    query = sa.select(*reviews.c[KnownReview._fields]).where(
         among(connection, reviews.c.review_id, review_ids), reviews.c.source == source
     )
-    return {row[1]: Known(*row) for row in connection.execute(query).all()}
+    return {row[1]: KnownReview(*row) for row in connection.execute(query).all()}
 
 
 def to_score(

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.migrations import HEAD, VERSION_TABLE
+from reviewmill.schema.ledger import installed_views
 from reviewmill.worker.store.dialects import Dialect, dialect_of
-from reviewmill.worker.store.schema import installed_views
 from reviewmill.worker.store.summaries import summary_views
 from reviewmill.worker.store.views import main_views
 

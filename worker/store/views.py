@@ -2,6 +2,13 @@
 
 from reviewmill.worker.store.dialects import Dialect
 
+# Both are expressions on `mill_loads AS l`.
+_UNFINISHED = "EXISTS (SELECT 1 FROM mill_batches AS b WHERE b.load_id = l.id AND b.finished_at IS NULL)"
+LOAD_STATE = f"""CASE WHEN l.error IS NOT NULL THEN 'stopped'
+                    WHEN l.loaded_at IS NULL THEN 'loading'
+                    WHEN {_UNFINISHED} THEN 'scoring'
+                    ELSE 'done' END"""
+
 
 def main_views(dialect: Dialect) -> dict[str, str]:
     return {
@@ -66,16 +73,12 @@ def _load_progress() -> str:
     def reviews(status: str) -> str:
         return f"(SELECT count(*) FROM mill_reviews AS r WHERE r.load_id = l.id AND r.status = '{status}')"
 
-    unfinished = "EXISTS (SELECT 1 FROM mill_batches AS b WHERE b.load_id = l.id AND b.finished_at IS NULL)"
     last_batch = "(SELECT max(b.finished_at) FROM mill_batches AS b WHERE b.load_id = l.id)"
     return f"""
         SELECT l.id AS load_id, l.source, l.file,
-               CASE WHEN l.error IS NOT NULL THEN 'stopped'
-                    WHEN l.loaded_at IS NULL THEN 'loading'
-                    WHEN {unfinished} THEN 'scoring'
-                    ELSE 'done' END AS state,
+               {LOAD_STATE} AS state,
                l.started_at, l.loaded_at,
-               CASE WHEN l.loaded_at IS NULL OR {unfinished} THEN NULL
+               CASE WHEN l.loaded_at IS NULL OR {_UNFINISHED} THEN NULL
                     WHEN {last_batch} > l.loaded_at THEN {last_batch}
                     ELSE l.loaded_at END AS finished_at,
                l.new + l.changed + l.unchanged + l.rejected AS rows_read,

@@ -5,12 +5,12 @@ from datetime import timedelta
 import orjson
 import sqlalchemy as sa
 
+from reviewmill.schema.ledger import workers
 from reviewmill.worker.store.analyses import Versions
 from reviewmill.worker.store.dialects import dialect_of
-from reviewmill.worker.store.schema import workers
 
 
-def sign_in(connection: sa.Connection, name: str, versions: Versions, seconds: float) -> None:
+def register(connection: sa.Connection, name: str, versions: Versions, seconds: float) -> None:
     now = dialect_of(connection).now(connection)
     gone = sa.select(workers.c.name).where((workers.c.name == name) | (workers.c.alive_until < now))
     connection.execute(workers.delete().where(workers.c.name.in_(gone.with_for_update(skip_locked=True))))
@@ -21,7 +21,7 @@ def sign_in(connection: sa.Connection, name: str, versions: Versions, seconds: f
         connection.execute(workers.insert().values(row))
 
 
-def sign_out(connection: sa.Connection, name: str) -> None:
+def unregister(connection: sa.Connection, name: str) -> None:
     connection.execute(workers.delete().where(workers.c.name == name))
 
 

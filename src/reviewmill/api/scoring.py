@@ -39,7 +39,7 @@ def analyze(
 ) -> Result | Results:
     """Score a text, a list of texts, or a pandas Series or DataFrame. Models stay loaded between calls.
 
-    `aspects` are terms to judge in place of those that the model would pick. `extra` are analyzers to run
+    `aspects` are terms to classify in place of those that the model would pick. `extra` are analyzers to run
     as well; each replaces any of its name. Other keywords are settings, as in `disable=["topics"]`.
     """
     results = score(

@@ -8,30 +8,30 @@ from reviewmill.cli.terminal import printable, results, say
 from reviewmill.insights import wording
 from reviewmill.insights.changes import Change, Comparison, NoComparison
 from reviewmill.insights.evidence import Evidence, Quote
-from reviewmill.insights.rankings import Ranking, Theme
+from reviewmill.insights.rankings import Entry, Ranking
 
 QUOTES_SHOWN = 2
 KIND_STYLES = {"new": "bold red", "rising": "red", "falling": "green"}
 
 
 def show_ranking(ranking: Ranking) -> None:
-    if not ranking.themes:
+    if not ranking.entries:
         _say(ranking.why_empty)
         return
 
-    question = ranking.question
-    noun = "complaints" if question.polarity == "negative" else "praise"
-    _say(f"Top {noun} in {question.scope.counting(ranking.total_reviews)}", style="bold")
+    selection = ranking.selection
+    noun = "complaints" if selection.polarity == "negative" else "praise"
+    _say(f"Top {noun} in {selection.scope.counting(ranking.total_reviews)}", style="bold")
 
-    for place, theme in enumerate(ranking.themes, start=1):
-        figures = [wording.reviews(theme.reviews), wording.percent(theme.share)]
-        if theme.stars_gap is not None:
-            figures.append(f"{wording.stars_gap(theme.stars_gap)}*")
+    for place, entry in enumerate(ranking.entries, start=1):
+        figures = [wording.reviews(entry.reviews), wording.percent(entry.share)]
+        if entry.stars_gap is not None:
+            figures.append(f"{wording.stars_gap(entry.stars_gap)}*")
         results.print()
-        results.print(Text.assemble(f"{place:>2}. ", (_line(theme.name), "bold"), "  ", " · ".join(figures)))
-        _show_evidence(theme.evidence, question.by)
+        results.print(Text.assemble(f"{place:>2}. ", (_line(entry.name), "bold"), "  ", " · ".join(figures)))
+        _show_evidence(entry.evidence, selection.by)
 
-    if any(theme.stars_gap is not None for theme in ranking.themes):
+    if any(entry.stars_gap is not None for entry in ranking.entries):
         results.print()
         _say(f"* {wording.ASSOCIATION}", style="dim")
 
@@ -53,26 +53,26 @@ def show_comparison(outcome: Comparison | NoComparison) -> None:
         )
         _indented(Text(f"{wording.rate(shift.now)} now, {wording.rate(shift.before)} before"))
         _indented(Text(wording.difference(shift)))
-        _show_evidence(change.evidence, outcome.now.question.by)
+        _show_evidence(change.evidence, outcome.now.selection.by)
 
     for note in (*outcome.notes, *([wording.METHOD] if outcome.changes else [])):
         results.print()
         _say(note, style="dim")
 
 
-def theme_json(theme: Theme, ranking: Ranking) -> dict[str, object]:
+def entry_json(entry: Entry, ranking: Ranking) -> dict[str, object]:
     return {
-        ranking.question.by: theme.name,
-        "reviews": theme.reviews,
+        ranking.selection.by: entry.name,
+        "reviews": entry.reviews,
         "total_reviews": ranking.total_reviews,
-        "share": theme.share,
-        "stars_gap": None if theme.stars_gap is None else round(theme.stars_gap, 3),
-        **_evidence_json(theme.evidence, ranking.question.by),
+        "share": entry.share,
+        "stars_gap": None if entry.stars_gap is None else round(entry.stars_gap, 3),
+        **_evidence_json(entry.evidence, ranking.selection.by),
     }
 
 
 def change_json(change: Change, comparison: Comparison) -> dict[str, object]:
-    shift, by = change.shift, comparison.now.question.by
+    shift, by = change.shift, comparison.now.selection.by
     sides = {"now": (shift.now, comparison.now), "before": (shift.before, comparison.before)}
     return {
         by: shift.name,
@@ -80,8 +80,8 @@ def change_json(change: Change, comparison: Comparison) -> dict[str, object]:
         "new": change.kind == "new",
         **{
             side: {
-                "since": period.question.scope.since,
-                "until": period.question.scope.until,
+                "since": period.selection.scope.since,
+                "until": period.selection.scope.until,
                 "reviews": rate.reviews,
                 "total_reviews": rate.total,
                 "rate": rate.share,

@@ -49,20 +49,20 @@ def complaints(
     as_json: AsJson = False,
 ) -> None:
     """Rank what customers complain about, with quotes."""
-    from reviewmill.cli.answer_formats import show_ranking, theme_json
-    from reviewmill.insights.counts import Question
+    from reviewmill.cli.answer_formats import entry_json, show_ranking
+    from reviewmill.insights.counts import Selection
     from reviewmill.insights.rankings import rank
 
     scope = _scope(source, product, since, until)
-    with _asking(settings, scope) as connection:
-        ranking = rank(connection, Question(scope, by, "positive" if praise else "negative"), limit)
+    with _snapshot(settings, scope) as connection:
+        ranking = rank(connection, Selection(scope, by, "positive" if praise else "negative"), limit)
 
     if not as_json:
         show_ranking(ranking)
         return
-    if not ranking.themes:
+    if not ranking.entries:
         warn(ranking.why_empty)
-    _print_json([theme_json(theme, ranking) for theme in ranking.themes])
+    _print_json([entry_json(entry, ranking) for entry in ranking.entries])
 
 
 @commands.command()
@@ -81,11 +81,11 @@ def changes(
     """Show which complaints rose or fell. The latest period ends with the newest review."""
     from reviewmill.cli.answer_formats import change_json, show_comparison
     from reviewmill.insights.changes import NoComparison, compare
-    from reviewmill.insights.counts import Question
+    from reviewmill.insights.counts import Selection
 
     scope = _scope(source, product, None, until)
-    with _asking(settings, scope) as connection:
-        outcome = compare(connection, Question(scope, by), days, baseline_days, limit)
+    with _snapshot(settings, scope) as connection:
+        outcome = compare(connection, Selection(scope, by), days, baseline_days, limit)
 
     if not as_json:
         show_comparison(outcome)
@@ -112,15 +112,15 @@ def report(
     baseline_days: BaselineDays = 28,
 ) -> None:
     """Write the answers as one self-contained HTML page."""
-    from reviewmill.insights.counts import Question
+    from reviewmill.insights.counts import Selection
     from reviewmill.insights.report import render_report
 
     if out.is_file() and out.stat().st_size and out.suffix.lower() not in (".html", ".htm"):
         raise ReviewmillError(f"{out} exists and is not an .html file. Give --out another name.")
 
     scope = _scope(source, product, since, until)
-    with _asking(settings, scope) as connection:
-        page = render_report(connection, Question(scope, by), days, baseline_days)
+    with _snapshot(settings, scope) as connection:
+        page = render_report(connection, Selection(scope, by), days, baseline_days)
 
     try:
         out.write_text(printable(page), encoding="utf-8")
@@ -138,16 +138,16 @@ def _scope(
 
 
 @contextmanager
-def _asking(settings: Settings, scope: "Scope") -> Iterator["Connection"]:
+def _snapshot(settings: Settings, scope: "Scope") -> Iterator["Connection"]:
     from sqlalchemy.exc import DBAPIError
 
     from reviewmill.insights.scope import check_scope
-    from reviewmill.insights.tables import hold_still
     from reviewmill.worker.store.database import read_only
+    from reviewmill.worker.store.dialects import dialect_of
 
     try:
         with read_only(settings.db) as connection:
-            hold_still(connection)
+            dialect_of(connection).begin_snapshot(connection)
             check_scope(connection, scope)
             yield connection
     except DBAPIError as error:

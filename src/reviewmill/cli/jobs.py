@@ -15,11 +15,12 @@ from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.pipeline import load_formats, load_pipeline
 from reviewmill.settings import Settings
 from reviewmill.wording import counted
-from reviewmill.worker import causes, rescoring, status
-from reviewmill.worker.loading import is_done_with, load_dump
-from reviewmill.worker.scoring import Scoring
+from reviewmill.worker import status
+from reviewmill.worker.load.loader import is_done_with, load_dump
+from reviewmill.worker.queue.dispatcher import Dispatcher
+from reviewmill.worker.score import rescoring
 from reviewmill.worker.store import loads
-from reviewmill.worker.store.batches import Tally
+from reviewmill.worker.store.batches import BatchCounts
 from reviewmill.worker.store.database import Database, open_database
 from reviewmill.worker.store.loads import Load
 
@@ -27,21 +28,23 @@ CAUSES_SHOWN = 5
 REVIEWS_THAT_CHANGE_PLANS = 10_000
 
 
-def load_and_score(scoring: Scoring, settings: Settings, paths: Sequence[str], *, allow_edits: bool) -> None:
+def load_and_score(
+    dispatcher: Dispatcher, settings: Settings, paths: Sequence[str], *, allow_edits: bool
+) -> None:
     """A dump that is refused does not hold up the others."""
     began = time.monotonic()
     formats = load_formats(settings)
     loaded: list[Load] = []
     refusals: list[str] = []
     passed_over = 0
-    with scoring:
+    with dispatcher:
         for path in paths:
             try:
-                for dump in _open(path, settings, formats, scoring.database):
-                    if Path(path).is_dir() and not allow_edits and _is_done_with(scoring, dump, settings):
+                for dump in _open(path, settings, formats, dispatcher.database):
+                    if Path(path).is_dir() and not allow_edits and _is_done_with(dispatcher, dump, settings):
                         passed_over += 1
                     else:
-                        loaded.append(_load(scoring, dump, settings, allow_edits))
+                        loaded.append(_load(dispatcher, dump, settings, allow_edits))
             except ReviewmillError as error:
                 refusals.append(str(error))
 
@@ -50,12 +53,12 @@ def load_and_score(scoring: Scoring, settings: Settings, paths: Sequence[str], *
             say(f"Passed over {counted(passed_over, 'dump')}, loaded and scored before.")
         elif not loaded:
             raise refusal
-        tally = _score(scoring, began)
-        _note_other_loads(scoring)
+        counts = _score(dispatcher, began)
+        _note_other_loads(dispatcher)
 
     if refusals:
         raise refusal
-    if _ended_with_failures(tally) or any(load.rejected for load in loaded):
+    if _ended_with_failures(counts) or any(load.rejected for load in loaded):
         raise typer.Exit(ExitStatus.DONE_WITH_PROBLEMS)
 
 
@@ -67,18 +70,20 @@ def preview_dumps(settings: Settings, paths: Sequence[str]) -> None:
                 show_preview(dump)
 
 
-def rescore(scoring: Scoring, settings: Settings) -> None:
+def rescore(dispatcher: Dispatcher, settings: Settings) -> None:
     began = time.monotonic()
-    with scoring:
-        scoring.database.require_existing()
-        scoring.begin()
-        _note_left_alone(scoring.database, scoring.pipeline.versions, settings)
+    with dispatcher:
+        dispatcher.database.require_existing()
+        dispatcher.begin()
+        _note_left_alone(dispatcher.database, dispatcher.pipeline.versions, settings)
         with progress.status("Looking for stale results"):
-            rescoring.queue_rescore(scoring.database, scoring.pipeline.versions, settings, scoring.take_on)
-        tally = _score(scoring, began)
-        _note_other_loads(scoring)
+            rescoring.queue_rescore(
+                dispatcher.database, dispatcher.pipeline.versions, settings, dispatcher.dispatch
+            )
+        counts = _score(dispatcher, began)
+        _note_other_loads(dispatcher)
 
-    if _ended_with_failures(tally):
+    if _ended_with_failures(counts):
         raise typer.Exit(ExitStatus.DONE_WITH_PROBLEMS)
 
 
@@ -102,34 +107,34 @@ def _open(path: str, settings: Settings, formats: Sequence[DumpFormat], database
     return open_dumps([path], settings, formats, remembered_order=order)
 
 
-def _is_done_with(scoring: Scoring, dump: Dump, settings: Settings) -> bool:
-    database, versions = scoring.database, scoring.pipeline.versions
+def _is_done_with(dispatcher: Dispatcher, dump: Dump, settings: Settings) -> bool:
+    database, versions = dispatcher.database, dispatcher.pipeline.versions
     return database.exists() and database.read(is_done_with, dump, settings.source, versions)
 
 
-def _load(scoring: Scoring, dump: Dump, settings: Settings, allow_edits: bool) -> Load:
+def _load(dispatcher: Dispatcher, dump: Dump, settings: Settings, allow_edits: bool) -> Load:
     show_mapping(dump)
-    scoring.begin()
+    dispatcher.begin()
     with _bar("Loading") as move:
 
         def on_progress(load: Load, batch_ids: Sequence[int]) -> None:
-            if load.rows_read and load.id not in scoring.load_ids:
+            if load.rows_read and load.id not in dispatcher.load_ids:
                 warn(f"Going on with load {load.id}, which was begun earlier. The counts are for all of it.")
-            scoring.take_on(load.id, batch_ids)
+            dispatcher.dispatch(load.id, batch_ids)
             move(load.rows_read, dump.total)
 
         load = load_dump(
-            scoring.database,
+            dispatcher.database,
             dump,
             settings,
-            scoring.pipeline.versions,
+            dispatcher.pipeline.versions,
             allow_edits=allow_edits,
-            alongside=scoring.load_ids,
+            alongside=dispatcher.load_ids,
             on_progress=on_progress,
         )
 
     show_unreadable(dump)
-    _summarise_load(scoring.database, load)
+    _summarise_load(dispatcher.database, load)
     return load
 
 
@@ -143,41 +148,41 @@ def _summarise_load(database: Database, load: Load) -> None:
     if load.forgotten:
         say(f"  {load.forgotten:,} forgotten earlier, and not stored again.")
     if load.rejected:
-        for group in database.read(causes.of_rejects, [load.id])[:CAUSES_SHOWN]:
+        for group in database.read(status.reject_causes, [load.id])[:CAUSES_SHOWN]:
             say(f"  {group.count:,} rejected, the first at {group.example}: {group.cause}")
         say("  The view rejected_rows holds them.")
 
 
-def _score(scoring: Scoring, began: float) -> Tally:
+def _score(dispatcher: Dispatcher, began: float) -> BatchCounts:
     with _bar("Scoring") as move:
-        tally = scoring.finish(lambda tally: move(tally.queued - tally.waiting, tally.queued))
+        counts = dispatcher.finish(lambda counts: move(counts.queued - counts.waiting, counts.queued))
 
-    if tally.waiting:
-        say(f"{counted(tally.waiting, 'review')} queued. `reviewmill status` shows the progress.")
-    elif not tally.queued:
+    if counts.waiting:
+        say(f"{counted(counts.waiting, 'review')} queued. `reviewmill status` shows the progress.")
+    elif not counts.queued:
         say("Nothing to score: every result is current.")
     else:
-        counts = f"{tally.scored:,} scored, {tally.skipped:,} skipped, {tally.failed:,} failed"
-        say(f"{counts}, in {time.monotonic() - began:.1f} s.")
+        outcomes = f"{counts.scored:,} scored, {counts.skipped:,} skipped, {counts.failed:,} failed"
+        say(f"{outcomes}, in {time.monotonic() - began:.1f} s.")
 
-    if tally.scored >= REVIEWS_THAT_CHANGE_PLANS:
-        scoring.database.refresh_statistics()
-    if _ended_with_failures(tally):
+    if counts.scored >= REVIEWS_THAT_CHANGE_PLANS:
+        dispatcher.database.refresh_statistics()
+    if _ended_with_failures(counts):
         say("  All failures in the database, by cause:")
-        for group in scoring.database.read(causes.of_failures)[:CAUSES_SHOWN]:
+        for group in dispatcher.database.read(status.failure_causes)[:CAUSES_SHOWN]:
             say(f"  {group.count:,}: {group.cause}")
         say("  `reviewmill status` says more, and `reviewmill rescore` with the same plugins tries again.")
-    return tally
+    return counts
 
 
-def _ended_with_failures(tally: Tally) -> bool:
+def _ended_with_failures(counts: BatchCounts) -> bool:
     """A command that leaves reviews to the workers does not speak for how they fare."""
-    return bool(tally.failed) and not tally.waiting
+    return bool(counts.failed) and not counts.waiting
 
 
-def _note_other_loads(scoring: Scoring) -> None:
-    for load, problem in scoring.database.read(status.held_up_loads):
-        if load.id not in scoring.load_ids:
+def _note_other_loads(dispatcher: Dispatcher) -> None:
+    for load, problem in dispatcher.database.read(status.stalled_loads):
+        if load.id not in dispatcher.load_ids:
             warn(f"Load {load.id} is not finished. {problem}")
 
 

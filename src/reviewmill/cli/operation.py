@@ -35,17 +35,17 @@ def run(settings: Settings, dumps: Dumps, allow_edits: AllowEdits = False, dry_r
     if dry_run:
         return _preview(settings, dumps)
 
-    from reviewmill.worker.scorers.pool import ScorerPool
+    from reviewmill.worker.score.pool import ScoringPool
 
-    with session(), ScorerPool(settings) as pool:
+    with session(), ScoringPool(settings) as pool:
         # A new database is sure to bring work, so the models can load while this process does its imports.
         if not is_url(settings.db) and not Path(settings.db).expanduser().exists():
             pool.warm(1)
 
         from reviewmill.cli.jobs import load_and_score
-        from reviewmill.worker.local import LocalScoring
+        from reviewmill.worker.queue.local import LocalDispatcher
 
-        return load_and_score(LocalScoring(settings, pool), settings, dumps, allow_edits=allow_edits)
+        return load_and_score(LocalDispatcher(settings, pool), settings, dumps, allow_edits=allow_edits)
 
 
 @commands.command()
@@ -64,10 +64,10 @@ def enqueue(
 
     with session():
         from reviewmill.cli.jobs import load_and_score
-        from reviewmill.worker.remote import RemoteScoring
+        from reviewmill.worker.queue.remote import RemoteDispatcher
 
-        scoring = RemoteScoring(settings, wait=wait, timeout=timeout)
-        return load_and_score(scoring, settings, dumps, allow_edits=allow_edits)
+        dispatcher = RemoteDispatcher(settings, wait=wait, timeout=timeout)
+        return load_and_score(dispatcher, settings, dumps, allow_edits=allow_edits)
 
 
 @commands.command()
@@ -75,7 +75,7 @@ def enqueue(
 def worker(settings: Settings) -> None:
     """Score what is enqueued, until stopped."""
     with session():
-        from reviewmill.worker.service import Service
+        from reviewmill.worker.queue.service import Service
 
         log_with_times()
         Service(settings).run()
@@ -99,14 +99,14 @@ def rescore(
         if dry_run:
             jobs.preview_rescore(settings)
         elif on_workers:
-            from reviewmill.worker.remote import RemoteScoring
+            from reviewmill.worker.queue.remote import RemoteDispatcher
 
-            jobs.rescore(RemoteScoring(settings, wait=wait, timeout=timeout), settings)
+            jobs.rescore(RemoteDispatcher(settings, wait=wait, timeout=timeout), settings)
         else:
-            from reviewmill.worker.local import LocalScoring
-            from reviewmill.worker.scorers.pool import ScorerPool
+            from reviewmill.worker.queue.local import LocalDispatcher
+            from reviewmill.worker.score.pool import ScoringPool
 
-            jobs.rescore(LocalScoring(settings, ScorerPool(settings)), settings)
+            jobs.rescore(LocalDispatcher(settings, ScoringPool(settings)), settings)
 
 
 def _preview(settings: Settings, dumps: list[str]) -> None:

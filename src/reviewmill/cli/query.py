@@ -20,7 +20,7 @@ from reviewmill.settings import Settings
 from reviewmill.wording import counted
 
 if TYPE_CHECKING:
-    from reviewmill.insights.query import Answer, Page
+    from reviewmill.insights.query import Page, QueryResult
 
 commands = typer.Typer()
 
@@ -44,8 +44,8 @@ def query(
 
     write = {"table": _write_table, "csv": _write_csv, "json": _write_json}[output]
     statement = _as_utf8(sys.stdin.buffer.read() if sql == "-" else os.fsencode(sql))
-    with read_only(settings.db) as connection, run_query(connection, statement) as answer:
-        write(answer)
+    with read_only(settings.db) as connection, run_query(connection, statement) as result:
+        write(result)
 
 
 def _as_utf8(sql: bytes) -> str:
@@ -55,23 +55,23 @@ def _as_utf8(sql: bytes) -> str:
         raise ReviewmillError("The query is not UTF-8 text. Save it as UTF-8, and retry.") from None
 
 
-def _write_json(answer: "Answer") -> None:
+def _write_json(result: "QueryResult") -> None:
     """The exact text, with everything but plain ASCII escaped. A list, with a row on each line."""
     separator = "["
-    for page in answer.pages:
-        rows = (json.dumps(dict(zip(answer.columns, row, strict=True))) for row in page)
+    for page in result.pages:
+        rows = (json.dumps(dict(zip(result.columns, row, strict=True))) for row in page)
         sys.stdout.write(separator + ",\n ".join(rows))
         separator = ",\n "
     print("[]" if separator == "[" else "]")
 
 
-def _write_csv(answer: "Answer") -> None:
+def _write_csv(result: "QueryResult") -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_spreadsheet_cell, answer.columns))
-    for page in answer.pages:
+    writer.writerow(map(_spreadsheet_cell, result.columns))
+    for page in result.pages:
         writer.writerows(map(_spreadsheet_cell, row) for row in page)
 
 
@@ -83,10 +83,10 @@ def _spreadsheet_cell(value: object) -> object:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def _write_table(answer: "Answer") -> None:
-    columns = list(map(printable, answer.columns))
+def _write_table(result: "QueryResult") -> None:
+    columns = list(map(printable, result.columns))
     count = 0
-    for page in answer.pages:
+    for page in result.pages:
         if not results.is_terminal:
             print(*_as_lines(columns, page), sep="\n", file=results.file)
         else:

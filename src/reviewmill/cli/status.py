@@ -23,7 +23,7 @@ def status(settings: Settings, as_json: AsJson = False) -> None:
     from reviewmill.worker.store.database import open_database
 
     with open_database(settings.db, create=False) as database:
-        database.stop_waiting()
+        database.stop_retrying()
         report = database.read(read_status)
 
     if as_json:

@@ -8,14 +8,14 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from reviewmill.insights.scope import Scope
-from reviewmill.insights.tables import mentions, reviews
+from reviewmill.schema.ledger import mentions, reviews
 
 Grouping = Literal["aspect", "topic"]
 
 
 @dataclass(frozen=True)
-class Question:
-    """What do the reviews in a scope say against (or for) each aspect (or topic)?"""
+class Selection:
+    """The mentions to count: those of one polarity in a scope, grouped by aspect or by topic."""
 
     scope: Scope
     by: Grouping = "aspect"
@@ -40,7 +40,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ReviewTotals:
     """Some reviews, with the stars that they gave."""
 
     reviews: int
@@ -51,30 +51,30 @@ class Tally:
     def mean_stars(self) -> float | None:
         return self.stars / self.rated if self.rated else None
 
-    def __sub__(self, other: "Tally") -> "Tally":
-        return Tally(self.reviews - other.reviews, self.rated - other.rated, self.stars - other.stars)
+    def __sub__(self, other: "ReviewTotals") -> "ReviewTotals":
+        return ReviewTotals(self.reviews - other.reviews, self.rated - other.rated, self.stars - other.stars)
 
 
-def reviews_read(connection: sa.Connection, question: Question) -> Tally:
+def reviews_read(connection: sa.Connection, selection: Selection) -> ReviewTotals:
     """The denominator of every share."""
-    return _tally(connection, question, reviews)
+    return _totals(connection, selection, reviews)
 
 
-def reviews_naming(connection: sa.Connection, question: Question, name: str) -> Tally:
-    naming = sa.select(mentions.c.review_key).where(question.about(name)).distinct().subquery()
-    return _tally(connection, question, naming.join(reviews, reviews.c.review_key == naming.c.review_key))
+def reviews_naming(connection: sa.Connection, selection: Selection, name: str) -> ReviewTotals:
+    naming = sa.select(mentions.c.review_key).where(selection.about(name)).distinct().subquery()
+    return _totals(connection, selection, naming.join(reviews, reviews.c.review_key == naming.c.review_key))
 
 
-def reviews_by_name(connection: sa.Connection, question: Question) -> dict[str, int]:
+def reviews_by_name(connection: sa.Connection, selection: Selection) -> dict[str, int]:
     """Reads the index of mentions once, and joins to no review: a join takes several times as long."""
-    found = (mentions.c.polarity == question.polarity, question.name.is_not(None))
-    if question.scope.conditions():
-        pairs = sa.select(question.name, mentions.c.review_key).where(*found).distinct().subquery()
-        in_scope = pairs.c.review_key.in_(question.review_keys())
-        query = sa.select(pairs.c[question.by], sa.func.count()).where(in_scope)
+    found = (mentions.c.polarity == selection.polarity, selection.name.is_not(None))
+    if selection.scope.conditions():
+        pairs = sa.select(selection.name, mentions.c.review_key).where(*found).distinct().subquery()
+        in_scope = pairs.c.review_key.in_(selection.review_keys())
+        query = sa.select(pairs.c[selection.by], sa.func.count()).where(in_scope)
     else:
-        query = sa.select(question.name, sa.func.count(mentions.c.review_key.distinct())).where(*found)
-    return dict(connection.execute(query.group_by(question.by)).all())
+        query = sa.select(selection.name, sa.func.count(mentions.c.review_key.distinct())).where(*found)
+    return dict(connection.execute(query.group_by(selection.by)).all())
 
 
 def commonest(counts: Mapping[str, int], limit: int) -> list[str]:
@@ -82,8 +82,8 @@ def commonest(counts: Mapping[str, int], limit: int) -> list[str]:
     return nsmallest(limit, counts, key=lambda name: (-counts[name], name))
 
 
-def _tally(connection: sa.Connection, question: Question, rows: sa.FromClause) -> Tally:
+def _totals(connection: sa.Connection, selection: Selection, rows: sa.FromClause) -> ReviewTotals:
     stars = reviews.c.given_stars
     query = sa.select(sa.func.count(), sa.func.count(stars), sa.func.coalesce(sa.func.sum(stars), 0))
-    query = query.select_from(rows).where(question.version.is_not(None), *question.scope.conditions())
-    return Tally(*connection.execute(query).one())
+    query = query.select_from(rows).where(selection.version.is_not(None), *selection.scope.conditions())
+    return ReviewTotals(*connection.execute(query).one())

@@ -9,8 +9,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from reviewmill.columns import PHRASE_SEPARATOR
-from reviewmill.insights.counts import Question
-from reviewmill.insights.tables import day_of, mentions, reviews, texts
+from reviewmill.insights.counts import Selection
+from reviewmill.schema.base import day_of
+from reviewmill.schema.ledger import mentions, reviews, texts
 
 SAMPLE = 1_000
 QUOTES = 3
@@ -58,17 +59,17 @@ class Evidence:
     quotes: Sequence[Quote]
 
 
-def gather_evidence(connection: sa.Connection, question: Question, name: str) -> Evidence:
+def gather_evidence(connection: sa.Connection, selection: Selection, name: str) -> Evidence:
     """From the mentions that were loaded last, so that the cost does not grow with the store."""
     query = (
         sa.select(mentions, *ORIGIN)
         .join_from(mentions, reviews, reviews.c.review_key == mentions.c.review_key)
-        .where(question.about(name), *question.scope.conditions())
+        .where(selection.about(name), *selection.scope.conditions())
         .order_by(mentions.c.review_key.desc())
         .limit(SAMPLE)
     )
-    if question.scope.product is not None:  # Or SQLite would pass over every other product's mentions.
-        query = query.where(mentions.c.review_key.in_(question.review_keys()))
+    if selection.scope.product is not None:  # Or SQLite would pass over every other product's mentions.
+        query = query.where(mentions.c.review_key.in_(selection.review_keys()))
     sample = sorted(connection.execute(query), key=lambda mention: (-mention.review_key, mention.start_char))
 
     return Evidence(
@@ -81,7 +82,8 @@ def gather_evidence(connection: sa.Connection, question: Question, name: str) ->
 
 
 def read_texts(connection: sa.Connection, review_keys: Iterable[int]) -> dict[int, str]:
-    return dict(connection.execute(sa.select(texts).where(texts.c.review_key.in_(set(review_keys)))).all())
+    query = sa.select(texts.c.review_key, texts.c.text).where(texts.c.review_key.in_(set(review_keys)))
+    return dict(connection.execute(query).all())
 
 
 def _phrases(opinion: str | None) -> list[str]:

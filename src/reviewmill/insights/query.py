@@ -20,14 +20,14 @@ Page = Sequence[Sequence[Any]]
 
 
 @dataclass(frozen=True)
-class Answer:
+class QueryResult:
     columns: Sequence[str]
     """No two are the same."""
     pages: Iterator[Page]
 
 
 @contextmanager
-def run_query(connection: sa.Connection, sql: str) -> Iterator[Answer]:
+def run_query(connection: sa.Connection, sql: str) -> Iterator[QueryResult]:
     if not sql.strip("; \t\r\n"):
         raise ReviewmillError('The query is empty. Try: reviewmill query "SELECT * FROM load_progress"')
 
@@ -42,7 +42,7 @@ def run_query(connection: sa.Connection, sql: str) -> Iterator[Answer]:
 
         with result:
             pages = ([list(map(_plain, row)) for row in page] for page in result.partitions(PAGE_ROWS))
-            yield Answer(_told_apart(list(result.keys())), pages)
+            yield QueryResult(_unique_names(list(result.keys())), pages)
     except sa.exc.DBAPIError as error:
         raise ReviewmillError(_explain(connection, sql, error)) from None
 
@@ -63,7 +63,7 @@ def _plain(value: object) -> object:
             return str(value)
 
 
-def _told_apart(names: list[str]) -> list[str]:
+def _unique_names(names: list[str]) -> list[str]:
     """Two columns called `count` become `count` and `count:2`, or JSON would keep only one."""
     seen: Counter[str] = Counter()
     distinct = []

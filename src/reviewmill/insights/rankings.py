@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from reviewmill.insights.counts import (
-    Question,
-    Tally,
+    ReviewTotals,
+    Selection,
     commonest,
     reviews_by_name,
     reviews_naming,
@@ -17,7 +17,7 @@ from reviewmill.insights.evidence import Evidence, gather_evidence
 
 
 @dataclass(frozen=True)
-class Theme:
+class Entry:
     name: str
     reviews: int
     share: float
@@ -28,33 +28,33 @@ class Theme:
 
 @dataclass(frozen=True)
 class Ranking:
-    question: Question
+    selection: Selection
     total_reviews: int
-    themes: Sequence[Theme]
+    entries: Sequence[Entry]
 
     @property
     def why_empty(self) -> str:
-        scope, by = self.question.scope, self.question.by
+        scope, by = self.selection.scope, self.selection.by
         if not self.total_reviews:
             return f"No {scope} have been scored for {by}s. See `reviewmill status`, or widen the filters."
-        noun = "complaints" if self.question.polarity == "negative" else "praise"
+        noun = "complaints" if self.selection.polarity == "negative" else "praise"
         return f"Found no {noun} about any {by} in {scope.counting(self.total_reviews)}."
 
 
-def rank(connection: sa.Connection, question: Question, limit: int = 10) -> Ranking:
-    read = reviews_read(connection, question)
-    counts = reviews_by_name(connection, question) if read.reviews else {}
+def rank(connection: sa.Connection, selection: Selection, limit: int = 10) -> Ranking:
+    read = reviews_read(connection, selection)
+    counts = reviews_by_name(connection, selection) if read.reviews else {}
     names = commonest(counts, limit)
-    return Ranking(question, read.reviews, [_theme(connection, question, name, read) for name in names])
+    return Ranking(selection, read.reviews, [_entry(connection, selection, name, read) for name in names])
 
 
-def _theme(connection: sa.Connection, question: Question, name: str, read: Tally) -> Theme:
-    affected = reviews_naming(connection, question, name)
+def _entry(connection: sa.Connection, selection: Selection, name: str, read: ReviewTotals) -> Entry:
+    affected = reviews_naming(connection, selection, name)
     stars, other_stars = affected.mean_stars, (read - affected).mean_stars
-    return Theme(
+    return Entry(
         name=name,
         reviews=affected.reviews,
         share=affected.reviews / read.reviews,
         stars_gap=None if stars is None or other_stars is None else stars - other_stars,
-        evidence=gather_evidence(connection, question, name),
+        evidence=gather_evidence(connection, selection, name),
     )

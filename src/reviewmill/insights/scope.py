@@ -1,13 +1,14 @@
-"""Which reviews a question is about."""
+"""Which reviews an answer covers."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from difflib import get_close_matches
 
 import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.insights.tables import day_of, reviews
+from reviewmill.schema.base import day_of
+from reviewmill.schema.ledger import reviews
 from reviewmill.wording import counted
 
 NAMES_SEARCHED = 5_000
@@ -29,9 +30,9 @@ class Scope:
         if self.product is not None:
             conditions.append(reviews.c.product_id == self.product)
         if self.since:
-            conditions.append(reviews.c.reviewed_at >= self.since)
+            conditions.append(reviews.c.reviewed_at >= _midnight(self.since))
         if self.until and self.until < date.max:
-            conditions.append(reviews.c.reviewed_at < self.until + timedelta(days=1))
+            conditions.append(reviews.c.reviewed_at < _midnight(self.until + timedelta(days=1)))
         return conditions
 
     def __str__(self) -> str:
@@ -69,3 +70,7 @@ def check_scope(connection: sa.Connection, scope: Scope) -> None:
 
 def newest_day(connection: sa.Connection, scope: Scope) -> date | None:
     return connection.scalar(sa.select(day_of(sa.func.max(reviews.c.reviewed_at))).where(*scope.conditions()))
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time.min, UTC)

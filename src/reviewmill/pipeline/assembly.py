@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 from hashlib import sha256
 from typing import Any
@@ -16,6 +15,7 @@ from reviewmill.pipeline.checks import check_analyzer
 from reviewmill.pipeline.discovery import Plugin, Registration, discover, require_loaded
 from reviewmill.pipeline.running import Pipeline
 from reviewmill.settings import Settings
+from reviewmill.wording import explain_invalid, suggest
 
 Chosen = Mapping[str, Registration]
 
@@ -80,13 +80,8 @@ def _check_names(given: Iterable[str], names: Collection[str], setting: str) -> 
     for name in given:
         if name not in names:
             raise ReviewmillError(
-                f"The setting {setting} names {name}, but there is no such analyzer. {_suggest(name, names)}"
+                f"The setting {setting} names {name}, but there is no such analyzer. {suggest(name, names)}"
             )
-
-
-def _suggest(name: str, names: Collection[str]) -> str:
-    nearest = get_close_matches(name, names, n=1)
-    return f"Did you mean {nearest[0]}?" if nearest else f"The choices are: {', '.join(sorted(names))}."
 
 
 def _check_needs(chosen: Chosen, disable: Collection[str]) -> None:
@@ -96,7 +91,7 @@ def _check_needs(chosen: Chosen, disable: Collection[str]) -> None:
                 continue
             subject = f"The analyzer {name} (plugin {each.plugin}) needs {need}"
             if need not in disable:
-                raise ReviewmillError(f"{subject}, which no plugin provides. {_suggest(need, chosen)}")
+                raise ReviewmillError(f"{subject}, which no plugin provides. {suggest(need, chosen)}")
             options = " ".join(f"--disable {other}" for other in sorted(_dependants(disable, chosen)))
             raise ReviewmillError(f"{subject}, which is switched off. Switch it on, or add: {options}")
 
@@ -132,14 +127,7 @@ def _configure(analyzer: Analyzer, values: Mapping[str, Any]) -> None:
     try:
         analyzer.settings = model.model_validate(values, extra="forbid")
     except ValidationError as error:
-        raise ReviewmillError(" ".join(_explain(each, table, model) for each in error.errors())) from None
-
-
-def _explain(problem: Any, table: str, model: type[BaseModel]) -> str:
-    name = ".".join([table, *map(str, problem["loc"])])
-    if problem["type"] == "extra_forbidden":
-        return f"There is no setting called {name}. {_suggest(problem['loc'][-1], model.model_fields)}"
-    return f"The setting {name} is wrong: {problem['msg']}."
+        raise ReviewmillError(explain_invalid(error, model, table=table)) from None
 
 
 def _version(registration: Registration, earlier: Mapping[str, str]) -> str:

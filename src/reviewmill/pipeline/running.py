@@ -82,7 +82,7 @@ class Pipeline:
         results = [{} for _ in reviews] if known is None else [dict(analyses) for analyses in known]
         slices = _slices(_Item(*pair) for pair in zip(reviews, results, strict=True))
 
-        # Each slice is begun before the last is finished, so the encoder reads while the analyzers think.
+        # Each slice is begun before the last is finished, so that encoding overlaps the analyzers.
         begun = (self._begin(items, starting) for items in slices)
         for current, _ in pairwise(chain(begun, [_Slice([])])):
             wait(current.background)

@@ -21,6 +21,7 @@ from reviewmill.settings.analyzers import AnalyzerSettings
 from reviewmill.settings.dumps import DumpSettings
 from reviewmill.settings.models import ModelSettings
 from reviewmill.settings.worker import WorkerSettings
+from reviewmill.wording import explain_invalid
 
 SETTINGS_FILE = Path("reviewmill.toml")
 PREFIX = "REVIEWMILL_"
@@ -57,7 +58,8 @@ def load_settings(**given: Any) -> Settings:
     except SettingsError as error:
         raise ReviewmillError(f"{error}. Lists and tables in REVIEWMILL_* variables are JSON.") from error
     except ValidationError as error:
-        raise ReviewmillError(" ".join(_explain(problem) for problem in error.errors())) from None
+        remedy = f"Remove it from {SETTINGS_FILE}."
+        raise ReviewmillError(explain_invalid(error, Settings, remedy=remedy)) from None
 
 
 def _read_file() -> dict[str, Any]:
@@ -76,13 +78,3 @@ def _refuse_misspelt_variables(given: Collection[str]) -> None:
             nearest = [meant]
         if nearest and nearest != [name]:
             raise ReviewmillError(f"{variable} is not a setting. Did you mean {PREFIX}{nearest[0].upper()}?")
-
-
-def _explain(problem: Any) -> str:
-    name = ".".join(map(str, problem["loc"]))
-    if problem["type"] != "extra_forbidden":
-        return f"The setting {name} is wrong: {problem['msg']}."
-
-    nearest = get_close_matches(name, Settings.model_fields, n=1)
-    remedy = f"Did you mean {nearest[0]}?" if nearest else f"Remove it from {SETTINGS_FILE}."
-    return f"There is no setting called {name}. {remedy}"

@@ -1,7 +1,7 @@
 from reviewmill.pipeline import assemble
 from reviewmill.settings import load_settings
-from reviewmill.worker.mill import Mill
-from reviewmill.worker.scorers.pool import ScorerPool
+from reviewmill.worker.score.pool import ScoringPool
+from reviewmill.worker.score.runner import BatchRunner
 from reviewmill.worker.store import batches
 from tests.worker.ledger import rows_numbered
 from tests.worker.toy import Length
@@ -37,9 +37,9 @@ def test_a_holder_that_turns_out_to_be_alive_was_no_attempt(ledger):
     slow = ledger.claim(EXPIRED)
     successor = ledger.claim()
 
-    ledger.database.write(batches.give_up, slow)
+    ledger.database.write(batches.release, slow)
     assert ledger.claim() is None
-    ledger.database.write(batches.give_up, successor)
+    ledger.database.write(batches.release, successor)
 
     assert ledger.claim().lost_attempts == 0
 
@@ -67,10 +67,12 @@ def test_a_review_that_takes_down_whole_workers_is_narrowed_down_and_failed(ledg
     ledger.database.write(batches.renew, [lease], 60)
     while ledger.claim():
         pass
-    with ScorerPool(settings) as pool:
+    with ScoringPool(settings) as pool:
         ledger.database.write(batches.renew, [lease], EXPIRED)
-        Mill(ledger.database, pipeline, pool, 60).work()
+        BatchRunner(ledger.database, pipeline, pool, 60).work()
 
     assert lease.review_keys == [poison]
     assert ledger.column("SELECT review_id FROM failed_analyses") == ["4"]
-    assert ledger.database.read(batches.tally, [1]) == batches.Tally(queued=10, waiting=9, failed=1)
+    assert ledger.database.read(batches.count_reviews, [1]) == batches.BatchCounts(
+        queued=10, waiting=9, failed=1
+    )

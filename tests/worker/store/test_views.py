@@ -7,8 +7,8 @@ import pytest
 from reviewmill.contract import Finding
 from reviewmill.pipeline import Analysis
 from reviewmill.worker.forgetting import forget_reviews
-from reviewmill.worker.results import pack, unpack
 from reviewmill.worker.store import analyses
+from reviewmill.worker.store.results import pack, unpack
 
 TEXT = "😀 Café first. The Batteries died."
 TERM = (18, 27)

@@ -2,50 +2,19 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import Enum, auto
 from typing import Any, Protocol
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.sqlite import DATETIME
 
 Values = Mapping[str, Any]
 
-KEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # Only INTEGER makes it SQLite's own row id.
-NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # Quick, and sorts as SQLite does.
 
-
-def sqlite_time(time: datetime | None) -> str | None:
-    """As SQLite's own date functions write it, so that times compare properly as text."""
-    return time.isoformat(" ").removesuffix("+00:00") if time else None
-
-
-class _SqliteTime(DATETIME):
-    def bind_processor(self, dialect: sa.Dialect) -> Any:
-        return sqlite_time
-
-
-class UtcTime(sa.TypeDecorator[datetime]):
-    """Stored with no zone, so that a review's day is the same whatever the zone of the session that asks."""
-
-    impl = sa.DateTime().with_variant(_SqliteTime, "sqlite")
-    cache_ok = True
-
-    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
-
-    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=UTC)
-
-
-def partial_index(name: str, *columns: str, where: sa.TextClause) -> sa.Index:
-    return sa.Index(name, *columns, sqlite_where=where, postgresql_where=where)
-
-
-class Trouble(Enum):
+class ErrorKind(Enum):
     """What a database's error means for the work in hand."""
 
-    PASSING = auto()
+    TRANSIENT = auto()
     """An outage or a collision: the same transaction can succeed later."""
     NO_SPACE = auto()
     PASSWORD = auto()
@@ -65,6 +34,9 @@ class Dialect(Protocol):
     def transaction(self, engine: sa.Engine) -> AbstractContextManager[sa.Connection]:
         """A transaction that may write."""
 
+    def begin_snapshot(self, connection: sa.Connection) -> None:
+        """Make a new connection see one moment, so that its counts agree while a load goes on."""
+
     def lock(self, connection: sa.Connection, subject: str) -> None:
         """Wait until no other transaction holds this lock, and hold it to the end of this one."""
 
@@ -83,7 +55,7 @@ class Dialect(Protocol):
     def update(self, connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
         """Likewise, to change rows by their `review_key`."""
 
-    def trouble(self, error: BaseException) -> Trouble: ...
+    def error_kind(self, error: BaseException) -> ErrorKind: ...
 
     def erase_deleted(self, engine: sa.Engine) -> None:
         """Leave no copy of deleted rows on the disk, as far as a client can see to it."""

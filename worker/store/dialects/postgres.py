@@ -12,7 +12,7 @@ import psycopg
 import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.worker.store.dialects import Trouble, Values
+from reviewmill.worker.store.dialects import ErrorKind, Values
 
 
 class Postgres:
@@ -70,6 +70,10 @@ class Postgres:
             )
             yield connection
 
+    def begin_snapshot(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        connection.exec_driver_sql("SET LOCAL work_mem = '64MB'; SET LOCAL jit = off")
+
     def lock(self, connection: sa.Connection, subject: str) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({crc32(f'reviewmill {subject}'.encode())})")
 
@@ -110,22 +114,22 @@ class Postgres:
         given = orjson.dumps([{"review_key": key, **values} for key, values in rows.items()])
         connection.exec_driver_sql(update, (given.decode(),))
 
-    def trouble(self, error: BaseException) -> Trouble:
+    def error_kind(self, error: BaseException) -> ErrorKind:
         state = getattr(error, "sqlstate", None)
         if state is None:  # A failure to connect has no code, only words.
             if "password" in str(error):
-                return Trouble.PASSWORD
+                return ErrorKind.PASSWORD
             if re.search(r'database ".*" does not exist', str(error)):
-                return Trouble.NOT_CREATED
+                return ErrorKind.NOT_CREATED
             turned_away = any(words in str(error) for words in ("pg_hba.conf", "does not exist"))
             is_outage = isinstance(error, psycopg.OperationalError) and not turned_away
-            return Trouble.PASSING if is_outage else Trouble.OTHER
+            return ErrorKind.TRANSIENT if is_outage else ErrorKind.OTHER
         if state == "53100":
-            return Trouble.NO_SPACE
+            return ErrorKind.NO_SPACE
 
         # Lost connections, deadlocks, lack of resources, shutdowns, lock timeouts, and a standby.
         passing = ("08", "40", "53", "57P", "55P03", "25006")
-        return Trouble.PASSING if state.startswith(passing) else Trouble.OTHER
+        return ErrorKind.TRANSIENT if state.startswith(passing) else ErrorKind.OTHER
 
     def erase_deleted(self, engine: sa.Engine) -> None:
         """That is for the server's own vacuum."""

@@ -12,7 +12,8 @@ from typing import Any
 import sqlalchemy as sa
 from filelock import FileLock
 
-from reviewmill.worker.store.dialects import Trouble, UtcTime, Values, sqlite_time
+from reviewmill.schema.base import UtcTime, sqlite_time
+from reviewmill.worker.store.dialects import ErrorKind, Values
 
 MOST_PARAMETERS = 10_000
 
@@ -63,6 +64,9 @@ class Sqlite:
         with self._turn, FileLock(f"{self.path}.lock").acquire(poll_interval=0.002):
             yield
 
+    def begin_snapshot(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
     def lock(self, connection: sa.Connection, subject: str) -> None:
         """There is only ever one writer."""
 
@@ -78,11 +82,12 @@ class Sqlite:
     def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Values]) -> None:
         # Many rows to a statement, so that SQLite works for a good while without the interpreter's lock.
         # OR FAIL spares it a journal for each statement: after an error, we roll everything back anyway.
-        names, marks = ", ".join(rows[0]), f"({', '.join('?' * len(rows[0]))})"
+        names, placeholders = ", ".join(rows[0]), f"({', '.join('?' * len(rows[0]))})"
         count = MOST_PARAMETERS // len(rows[0])
         for start in range(0, len(rows), count):
             some = rows[start : start + count]
-            insert = f"INSERT OR FAIL INTO {table.name} ({names}) VALUES {', '.join([marks] * len(some))}"
+            values = ", ".join([placeholders] * len(some))
+            insert = f"INSERT OR FAIL INTO {table.name} ({names}) VALUES {values}"
             connection.exec_driver_sql(insert, tuple(_flatten(table, some)))
 
     def update(self, connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
@@ -91,11 +96,11 @@ class Sqlite:
         update = f"UPDATE {table.name} SET {changes} WHERE review_key = ?"
         connection.exec_driver_sql(update, [tuple(islice(values, len(row) + 1)) for row in rows.values()])
 
-    def trouble(self, error: BaseException) -> Trouble:
+    def error_kind(self, error: BaseException) -> ErrorKind:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            return Trouble.PASSING
-        return Trouble.NO_SPACE if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) else Trouble.OTHER
+            return ErrorKind.TRANSIENT
+        return ErrorKind.NO_SPACE if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) else ErrorKind.OTHER
 
     def erase_deleted(self, engine: sa.Engine) -> None:
         with self._sole_writer(), engine.connect() as connection:

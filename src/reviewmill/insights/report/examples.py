@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from reviewmill.insights.evidence import ORIGIN, Origin, Row, read_texts
 from reviewmill.insights.scope import Scope
-from reviewmill.insights.tables import mentions, reviews
 from reviewmill.marking import pieces
+from reviewmill.schema.ledger import mentions, reviews
 
 EXAMPLES = 6
 CANDIDATES = 60

@@ -8,12 +8,20 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from reviewmill.insights.counts import Question, commonest
+from reviewmill.insights.counts import Selection, commonest
 from reviewmill.insights.scope import Scope
-from reviewmill.insights.tables import load_progress, mentions, reviews
+from reviewmill.schema.ledger import mentions, reviews
 
 PRODUCTS = 10
 LOADS = 7
+
+# A view, and so not among the schema's tables.
+load_progress = sa.table(
+    "load_progress",
+    *map(sa.column, ("load_id", "source", "file", "state", "error", "rows_read", "new", "changed")),
+    *map(sa.column, ("unchanged", "rejected", "pending", "skipped", "failed")),
+    sa.column("started_at", sa.DateTime),
+)
 
 
 @dataclass
@@ -62,21 +70,23 @@ def summarise(connection: sa.Connection, scope: Scope) -> Summary:
     return summary
 
 
-def compare_products(connection: sa.Connection, question: Question) -> Products:
+def compare_products(connection: sa.Connection, selection: Selection) -> Products:
     product = reviews.c.product_id
-    query = sa.select(product, sa.func.count()).where(product.is_not(None), *question.scope.conditions())
+    query = sa.select(product, sa.func.count()).where(product.is_not(None), *selection.scope.conditions())
     sizes = dict(connection.execute(query.group_by(product)).all())
-    return Products([_product(connection, question, name) for name in commonest(sizes, PRODUCTS)], len(sizes))
+    return Products(
+        [_product(connection, selection, name) for name in commonest(sizes, PRODUCTS)], len(sizes)
+    )
 
 
-def _product(connection: sa.Connection, question: Question, name: str) -> Product:
+def _product(connection: sa.Connection, selection: Selection, name: str) -> Product:
     # Both polarities at once, so that SQLite starts from the product's reviews, not from every mention.
-    scope = replace(question.scope, product=name)
+    scope = replace(selection.scope, product=name)
     query = (
-        sa.select(mentions.c.polarity, question.name, sa.func.count(mentions.c.review_key.distinct()))
+        sa.select(mentions.c.polarity, selection.name, sa.func.count(mentions.c.review_key.distinct()))
         .join_from(reviews, mentions, mentions.c.review_key == reviews.c.review_key)
-        .where(mentions.c.polarity != "neutral", question.name.is_not(None), *scope.conditions())
-        .group_by(question.name, mentions.c.polarity)
+        .where(mentions.c.polarity != "neutral", selection.name.is_not(None), *scope.conditions())
+        .group_by(selection.name, mentions.c.polarity)
     )
     rows = connection.execute(query).all()
 

@@ -8,7 +8,8 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 
 from reviewmill.insights.scope import Scope
-from reviewmill.insights.tables import day_of, reviews
+from reviewmill.schema.base import day_of
+from reviewmill.schema.ledger import reviews
 
 MOST_STEPS = 18
 

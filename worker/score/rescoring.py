@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from reviewmill.schema import ledger
+from reviewmill.schema.ledger import analyses, reviews
 from reviewmill.settings import Settings
-from reviewmill.worker.store import batches, loads, schema
+from reviewmill.worker.store import batches, loads
 from reviewmill.worker.store.analyses import Versions, current_versions, has_current_result, needs_scoring
 from reviewmill.worker.store.database import Database
-from reviewmill.worker.store.schema import analyses, reviews
 
 BATCHES_PER_COMMIT = 20
 
@@ -26,8 +27,10 @@ def measure(connection: sa.Connection, versions: Versions, disabled: Collection[
     stale = connection.execute(count.where(_is_stale(versions, disabled))).scalar_one()
     with_text = connection.execute(count.where(reviews.c.status != "empty")).scalar_one()
 
-    in_hand = sa.select(analyses.c.analyzer, sa.func.count()).group_by(analyses.c.analyzer)
-    current = dict(connection.execute(in_hand.where(has_current_result(versions, retry_failed=True))).all())
+    up_to_date = sa.select(analyses.c.analyzer, sa.func.count()).group_by(analyses.c.analyzer)
+    current = dict(
+        connection.execute(up_to_date.where(has_current_result(versions, retry_failed=True))).all()
+    )
     return Staleness(stale, {name: with_text - current.get(name, 0) for name in versions})
 
 
@@ -82,4 +85,4 @@ def _conclude(connection: sa.Connection, load_id: int, *, found_any: bool) -> No
     if found_any:
         loads.mark_loaded(connection, load_id)
     else:
-        connection.execute(schema.loads.delete().where(schema.loads.c.id == load_id))
+        connection.execute(ledger.loads.delete().where(ledger.loads.c.id == load_id))

@@ -14,10 +14,18 @@ import sqlalchemy as sa
 
 from reviewmill.dumps import Dump, Reject, Row
 from reviewmill.errors import ReviewmillError
+from reviewmill.schema import ledger
 from reviewmill.settings.worker import WorkerSettings
-from reviewmill.worker.chunks import Item, chunks
-from reviewmill.worker.identity import Overlap, Standing, Verdict, add_to_content, judge, revise
-from reviewmill.worker.store import batches, loads, rejects, reviews, schema
+from reviewmill.worker.load.chunks import Item, chunks
+from reviewmill.worker.load.identity import (
+    Overlap,
+    Precedence,
+    RowAction,
+    add_to_content,
+    choose_action,
+    revise,
+)
+from reviewmill.worker.store import batches, loads, rejects, reviews
 from reviewmill.worker.store.analyses import Versions, current_versions, make_current
 from reviewmill.worker.store.database import Database
 from reviewmill.worker.store.loads import Load
@@ -45,13 +53,13 @@ def load_dump(
     on_progress(load, database.read(batches.waiting, [load.id]))
 
     first_load_id = min((history.first_load or load).id, load.id)
-    standing = Standing(first_load_id, history.is_same_file, overrides=allow_edits)
+    precedence = Precedence(first_load_id, history.is_same_file, overrides=allow_edits)
     loader = _Loader(
         load.id,
         settings.source,
         settings.batch_size,
         versions,
-        standing,
+        precedence,
         history,
         alongside - {load.id},
     )
@@ -72,7 +80,7 @@ def is_done_with(connection: sa.Connection, dump: Dump, source: str, versions: V
     if not earlier or not (last := earlier[-1]).loaded_at or last.has_gaps:
         return False
     is_current = last.analyzers == versions and versions.items() <= current_versions(connection).items()
-    return is_current and not batches.tally(connection, [last.id]).waiting
+    return is_current and not batches.count_reviews(connection, [last.id]).waiting
 
 
 @dataclass(frozen=True)
@@ -86,7 +94,7 @@ class _History:
 
 def _consult_history(database: Database, dump: Dump, source: str, allow_edits: bool) -> _History:
     """Find out whether these reviews were loaded before, and refuse them if they are another feed's."""
-    earlier = database.read(loads.find, schema.loads.c.source == source)
+    earlier = database.read(loads.find, ledger.loads.c.source == source)
     complete = [load for load in earlier if load.loaded_at]
     same_file = next((load for load in complete if load.fingerprint == dump.fingerprint), None)
 
@@ -109,7 +117,7 @@ def _begin_or_resume(
     connection: sa.Connection, dump: Dump, source: str, versions: Versions, allow_edits: bool
 ) -> Load:
     loads.lock_source(connection, source)
-    unfinished: sa.ColumnElement[bool] = schema.loads.c.loaded_at.is_(None)
+    unfinished: sa.ColumnElement[bool] = ledger.loads.c.loaded_at.is_(None)
     if not allow_edits:  # With it, rows that were read once may now mean something else.
         unfinished = unfinished | loads.HAS_WORK_LEFT
     for load in loads.find(connection, _of_file(source, dump.fingerprint), unfinished):
@@ -129,16 +137,16 @@ def _conclude(connection: sa.Connection, load: Load) -> Load:
     if loads.get(connection, load.id).loaded_at is None:
         loads.mark_loaded(connection, load.id)
 
-    earlier = _of_file(load.source, load.fingerprint) & (schema.loads.c.id < load.id)
+    earlier = _of_file(load.source, load.fingerprint) & (ledger.loads.c.id < load.id)
     rejects.remove(connection, earlier)
-    for twin in loads.find(connection, earlier, schema.loads.c.loaded_at.is_(None)):
+    for twin in loads.find(connection, earlier, ledger.loads.c.loaded_at.is_(None)):
         loads.update(connection, twin.id, {"error": f"Load {load.id} took its place."})
     batches.drop_unfinished(connection, [twin.id for twin in loads.find(connection, earlier)])
     return loads.get(connection, load.id)
 
 
 def _of_file(source: str, fingerprint: str | None) -> sa.ColumnElement[bool]:
-    return (schema.loads.c.source == source) & (schema.loads.c.fingerprint == fingerprint)
+    return (ledger.loads.c.source == source) & (ledger.loads.c.fingerprint == fingerprint)
 
 
 @dataclass(frozen=True)
@@ -147,7 +155,7 @@ class _Loader:
     source: str
     batch_size: int
     versions: Versions
-    standing: Standing
+    precedence: Precedence
     history: _History
     alongside: frozenset[int]
 
@@ -179,26 +187,28 @@ class _Loader:
             reviews.find(connection, self.source, review_ids) if loads.has_others(connection, load) else {}
         )
         forgotten = rejects.forgotten_among(connection, self.source, review_ids)
-        self._refuse_a_rival_feed(load, list(rows.values()), known)
+        self._refuse_concurrent_feed(load, list(rows.values()), known)
 
         new: dict[int, Row] = {}
-        judged: dict[Verdict, dict[int, Row]] = {verdict: {} for verdict in Verdict}
+        by_action: dict[RowAction, dict[int, Row]] = {action: {} for action in RowAction}
         for position, row in rows.items():
             if stored := known.get(row.review_id):
-                judged[judge(row, stored, self.standing)][stored.review_key] = row
+                by_action[choose_action(row, stored, self.precedence)][stored.review_key] = row
             elif self._is_forgotten_by_age(row.reviewed_at):
                 forgotten.add(row.review_id)
             elif row.review_id not in forgotten:
                 new[reviews.key_for(load.id, position)] = row
 
         reviews.add(connection, self.source, load.id, new)
-        self._change(connection, judged[Verdict.CHANGE])
-        reviews.refresh_extras(connection, {key: row.extra for key, row in judged[Verdict.REFRESH].items()})
+        self._change(connection, by_action[RowAction.CHANGE])
+        reviews.refresh_extras(
+            connection, {key: row.extra for key, row in by_action[RowAction.REFRESH].items()}
+        )
 
         counts = Counter(
             new=len(new),
-            changed=len(judged[Verdict.CHANGE]),
-            outdated=len(judged[Verdict.OUTDATED]),
+            changed=len(by_action[RowAction.CHANGE]),
+            outdated=len(by_action[RowAction.OUTDATED]),
             forgotten=len(forgotten),
         )
         keys = [stored.review_key for stored in known.values()]
@@ -208,11 +218,13 @@ class _Loader:
     def _is_forgotten_by_age(self, reviewed_at: datetime | None) -> bool:
         """An old dump must not bring such a review back, perhaps as it was before an edit."""
         first = self.history.first_load
-        return bool(first and first.has_forgotten(reviewed_at) and not self.standing.overrides)
+        return bool(first and first.has_forgotten(reviewed_at) and not self.precedence.overrides)
 
-    def _refuse_a_rival_feed(self, load: Load, rows: Sequence[Row], known: dict[str, reviews.Known]) -> None:
+    def _refuse_concurrent_feed(
+        self, load: Load, rows: Sequence[Row], known: dict[str, reviews.KnownReview]
+    ) -> None:
         """Two feeds that are loaded at the same moment are not seen by each other's first check."""
-        if self.standing.overrides or self.standing.first_load_id != load.id:
+        if self.precedence.overrides or self.precedence.first_load_id != load.id:
             return
         overlap, settled = Overlap(), self.history.settled
         overlap.count(rows, {key: each for key, each in known.items() if each.load_id not in settled})

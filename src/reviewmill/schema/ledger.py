@@ -7,7 +7,7 @@
 - A review's status, headline scores and mentions are copied from its analyses, in the same transaction.
 
 Names carry a prefix because a user's database may well have its own `reviews`. There are no foreign keys:
-checking them row by row would slow every load, so `store.reviews` deletes a review's rows itself.
+checking them row by row would slow every load, so `worker.store.reviews` deletes a review's rows itself.
 """
 
 from sqlalchemy import (
@@ -17,7 +17,6 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
-    MetaData,
     Table,
     Text,
     UniqueConstraint,
@@ -25,9 +24,7 @@ from sqlalchemy import (
     text,
 )
 
-from reviewmill.worker.store.dialects import KEY, NAME, UtcTime, partial_index
-
-metadata = MetaData()
+from reviewmill.schema.base import KEY, NAME, UtcTime, metadata, partial_index
 
 loads = Table(
     "mill_loads",
@@ -88,7 +85,7 @@ batches = Table(
     sqlite_autoincrement=True,
 )
 
-# Narrow, with the text kept apart, because nearly every question joins to it.
+# Narrow, with the text kept apart, because nearly every query joins to it.
 reviews = Table(
     "mill_reviews",
     metadata,

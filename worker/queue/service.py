@@ -7,9 +7,9 @@ are kept. So no analyzer can take down the worker or lose it a message.
 import logging
 import os
 import signal
-import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from celery import Celery, signals
@@ -18,10 +18,11 @@ from kombu.transport.virtual import QoS
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import load_pipeline
 from reviewmill.settings import Settings
-from reviewmill.worker.broker import TASK, Broker, BrokerError
-from reviewmill.worker.mill import Mill, batches_at_once
-from reviewmill.worker.scorers.pool import ScorerPool
-from reviewmill.worker.scorers.scorer import StoppedError
+from reviewmill.worker.queue.background import BackgroundJobs
+from reviewmill.worker.queue.broker import TASK, Broker, BrokerError
+from reviewmill.worker.score.pool import ScoringPool
+from reviewmill.worker.score.process import StoppedError
+from reviewmill.worker.score.runner import BatchRunner, batches_at_once
 from reviewmill.worker.store import batches, loads, workers
 from reviewmill.worker.store.database import Database
 
@@ -29,29 +30,28 @@ log = logging.getLogger(__name__)
 
 
 class Service:
-    """A Celery app, and the mill that its task works. Nothing is started until a worker starts."""
+    """A Celery app, and the batch runner that its task calls. Nothing is started until a worker starts."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._broker = Broker(settings.broker)
         self._pipeline = load_pipeline(settings)
         self._database = Database(settings.db)
-        self._pool = ScorerPool(settings)
-        self._mill = Mill(self._database, self._pipeline, self._pool, settings.lease_seconds)
-        self._stopping = threading.Event()
+        self._pool = ScoringPool(settings)
+        self._runner = BatchRunner(self._database, self._pipeline, self._pool, settings.lease_seconds)
+        self._jobs = BackgroundJobs()
         self._warnings: dict[object, str] = {}
-        self._threads: list[threading.Thread] = []
         self.app = self._configure(self._broker.app)
 
     def run(self) -> None:
         """Be a worker until told to stop."""
         worker = self.app.Worker(
-            hostname=self._mill.name, quiet=True, without_mingle=True, without_gossip=True
+            hostname=self._runner.name, quiet=True, without_mingle=True, without_gossip=True
         )
         worker.start()
         if not isinstance(self._pool.failure, StoppedError | None):
             raise self._pool.failure
-        if worker.exitcode and not self._stopping.is_set():
+        if worker.exitcode and not self._jobs.stopping.is_set():
             raise ReviewmillError("The worker stopped on an error, which is logged above.")
 
     def start(self) -> None:
@@ -59,13 +59,14 @@ class Service:
         self._pool.warm(self._pool.size)
         try:
             self._broker.check_password()
-            self._database.patiently(self._database.prepare)
+            self._database.with_retries(self._database.prepare)
             self._pool.wait_until_warm()
         except BaseException:
             self._pool.close()
             raise
 
-        self._threads = [self._every_few_seconds(self._tend), self._every_few_seconds(self._sweep)]
+        for job in (self._heartbeat, self._republish):
+            self._jobs.repeat(job, self._runner.heartbeat_seconds, partial(self._log_error, job))
         log.info(
             "ready on %s and %s; processes: %d; analyzers: %s",
             self._database.name,
@@ -75,22 +76,21 @@ class Service:
         )
 
     def stop(self, **signal_details: Any) -> None:
-        self._stopping.set()
-        self._mill.stop()
+        self._jobs.stopping.set()
+        self._runner.stop()
 
     def close(self, **signal_details: Any) -> None:
         self.stop()
-        for thread in self._threads:
-            thread.join(1)
+        self._jobs.join(1)
         with suppress(ReviewmillError):
-            self._database.write(workers.sign_out, self._mill.name)
+            self._database.write(workers.unregister, self._runner.name)
         self._database.close()
 
     def score(self, batch_id: int) -> None:
         """Woken for one batch, score all that wait, the most urgent first."""
         log.debug("woken for batch %d", batch_id)
         try:
-            self._mill.work()
+            self._runner.work()
         except ReviewmillError as error:
             self._warn("scoring", str(error))
         else:
@@ -116,8 +116,8 @@ class Service:
         return app
 
     def _join_worker(self, sender: Any, **details: Any) -> None:
-        sender.pool_cls = "threads"  # A forked copy of the mill would have no scoring processes.
-        QoS.restore_at_shutdown = False  # The sweep replaces unread messages.
+        sender.pool_cls = "threads"  # A forked copy of the runner would have no scoring processes.
+        QoS.restore_at_shutdown = False  # `_republish` replaces unread messages.
         signals.worker_shutting_down.connect(self.stop)
         signals.worker_shutdown.connect(self.close)
         try:
@@ -125,32 +125,25 @@ class Service:
         except ReviewmillError as error:
             raise SystemExit(f"Error: {error}") from None  # Celery would log any other exception and go on.
 
-    def _every_few_seconds(self, job: Callable[[], None]) -> threading.Thread:
-        def repeat() -> None:
-            while not self._stopping.is_set():
-                try:
-                    job()
-                except ReviewmillError as error:
-                    self._warn(job, str(error))
-                except Exception:
-                    log.exception("A routine job failed, and will be tried again.")
-                self._stopping.wait(self._mill.tend_seconds)
+    def _log_error(self, job: Callable[[], None], error: Exception) -> bool:
+        """A worker's routine jobs are always tried again."""
+        if isinstance(error, ReviewmillError):
+            self._warn(job, str(error))
+        else:
+            log.error("A routine job failed, and will be tried again.", exc_info=error)
+        return True
 
-        thread = threading.Thread(target=repeat, daemon=True)
-        thread.start()
-        return thread
-
-    def _tend(self) -> None:
-        if self._pool.failure and not self._stopping.is_set():
+    def _heartbeat(self) -> None:
+        if self._pool.failure and not self._jobs.stopping.is_set():
             self._warn("failure", str(self._pool.failure))
             os.kill(os.getpid(), signal.SIGTERM)
 
-        self._mill.tend()
+        self._runner.heartbeat()
         self._database.write(
-            workers.sign_in, self._mill.name, self._pipeline.versions, self._settings.lease_seconds
+            workers.register, self._runner.name, self._pipeline.versions, self._settings.lease_seconds
         )
 
-    def _sweep(self) -> None:
+    def _republish(self) -> None:
         """With room for more work, publish again what waits: its messages were lost, or its holder was."""
         able = []
         for load, lacking in self._database.read(loads.with_work_left, self._pipeline.versions):
@@ -160,12 +153,12 @@ class Service:
             else:
                 able.append(load.id)
 
-        if batch_ids := self._database.read(batches.waiting, able, max(0, self._mill.spare_capacity)):
+        if batch_ids := self._database.read(batches.waiting, able, max(0, self._runner.spare_capacity)):
             with suppress(BrokerError):  # Celery's own connection reports the outage.
                 self._broker.publish(batch_ids)
 
     def _warn(self, subject: object, message: str | None) -> None:
         """Say a thing once, not every few seconds."""
-        if message and self._warnings.get(subject) != message and not self._stopping.is_set():
+        if message and self._warnings.get(subject) != message and not self._jobs.stopping.is_set():
             log.warning("%s", message)
         self._warnings[subject] = message or ""

@@ -11,11 +11,11 @@ import psutil
 import pytest
 import redis
 
-from reviewmill.worker.broker import QUEUE, Broker
+from reviewmill.worker.queue.broker import QUEUE, Broker
 from tests.servers import free_port
 from tests.worker.sites import eventually, findings_of, numbered
 
-EXAMPLES = str(Path(__file__).parents[2] / "examples" / "reviews.csv")
+EXAMPLES = str(Path(__file__).parents[3] / "examples" / "reviews.csv")
 HELD = numbered(25) | {"slow": "!wait"} | numbered(25, start=25)
 
 

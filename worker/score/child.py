@@ -14,23 +14,23 @@ from typing import IO, Any
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import Analysis, Pipeline, load_pipeline
 from reviewmill.settings import Settings
-from reviewmill.worker.results import Results, pack, unpack
-from reviewmill.worker.scorers import messages
-from reviewmill.worker.scorers.messages import Question
+from reviewmill.worker.score import messages
+from reviewmill.worker.score.messages import ScoringRequest
+from reviewmill.worker.store.results import Results, pack, unpack
 
-_NOT_ASKED = Analysis("scored")
+_NOT_REQUESTED = Analysis("scored")
 
 
 def main() -> None:
-    requests_pipe, replies_pipe = _take_pipes()
+    inbox_pipe, replies_pipe = _take_pipes()
     _volunteer_for_oom_killer()
 
-    requests: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests_pipe, requests), daemon=True).start()
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_listen, args=(inbox_pipe, inbox), daemon=True).start()
     reply = partial(messages.send, replies_pipe)
 
     try:
-        _serve(requests.get(), requests, reply)
+        _serve(inbox.get(), inbox, reply)
     except ReviewmillError as error:
         reply(messages.Refused(str(error)))
     except MemoryError:
@@ -55,13 +55,13 @@ def _volunteer_for_oom_killer() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
 
 
-def _listen(pipe: IO[bytes], requests: SimpleQueue[Any]) -> None:
-    for request in messages.receive(pipe):
-        requests.put(request)
+def _listen(pipe: IO[bytes], inbox: SimpleQueue[Any]) -> None:
+    for message in messages.receive(pipe):
+        inbox.put(message)
     os._exit(0)  # The supervisor has gone, perhaps by kill -9.
 
 
-def _serve(settings: Settings, requests: SimpleQueue[Any], reply: Callable[[object], None]) -> None:
+def _serve(settings: Settings, inbox: SimpleQueue[Any], reply: Callable[[object], None]) -> None:
     pipeline = load_pipeline(settings)
     unseen = os.open(os.devnull, os.O_WRONLY)
 
@@ -71,31 +71,31 @@ def _serve(settings: Settings, requests: SimpleQueue[Any], reply: Callable[[obje
         reply(messages.Starting(analyzer))
 
     while True:
-        match requests.get():
+        match inbox.get():
             case messages.SetUp(names):
                 pipeline.setup([name for name in pipeline.versions if names is None or name in names])
                 reply(messages.Ready(pipeline.versions))
-            case messages.Score(questions, seconds):
-                results = _answer(pipeline, questions, partial(starting, seconds))
+            case messages.Score(requests, seconds):
+                results = _score(pipeline, requests, partial(starting, seconds))
                 faulthandler.cancel_dump_traceback_later()
                 reply(messages.Scored(results))
 
 
-def _answer(
-    pipeline: Pipeline, questions: Sequence[Question], starting: Callable[[str], None]
+def _score(
+    pipeline: Pipeline, requests: Sequence[ScoringRequest], starting: Callable[[str], None]
 ) -> list[Results]:
     known = [
         {
-            name: unpack(question.known[name]) if name in question.known else _NOT_ASKED
+            name: unpack(request.known[name]) if name in request.known else _NOT_REQUESTED
             for name in pipeline.versions
-            if name not in question.missing
+            if name not in request.missing
         }
-        for question in questions
+        for request in requests
     ]
-    analyses = pipeline.run([question.review for question in questions], known, starting)
+    analyses = pipeline.run([request.review for request in requests], known, starting)
     return [
-        {name: pack(found[name], pipeline.versions[name]) for name in question.missing}
-        for question, found in zip(questions, analyses, strict=True)
+        {name: pack(found[name], pipeline.versions[name]) for name in request.missing}
+        for request, found in zip(requests, analyses, strict=True)
     ]
 
 

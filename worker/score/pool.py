@@ -1,6 +1,7 @@
 """Keeps every scoring process busy, and narrows a crash down to the review that causes it."""
 
 import logging
+import os
 import threading
 import time
 from collections import Counter, deque
@@ -10,27 +11,29 @@ from math import ceil
 from typing import Self
 
 from reviewmill.errors import ReviewmillError
+from reviewmill.inference.devices import core_count, gpu_count
 from reviewmill.settings import Settings
-from reviewmill.worker.results import Result, Results
-from reviewmill.worker.scorers.layout import lay_out
-from reviewmill.worker.scorers.messages import Question
-from reviewmill.worker.scorers.scorer import CrashError, Scorer, StoppedError
+from reviewmill.worker.score.messages import ScoringRequest
+from reviewmill.worker.score.process import CrashError, ScoringProcess, StoppedError
+from reviewmill.worker.store.results import Result, Results
 
 SMALLEST_SHARE = 8
 FIRST_SHARE = 32
 REVIEWS_WORTH_A_PROCESS = 64
 
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
+
 log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
-class _Ticket:
-    question: Question
+class _Job:
+    request: ScoringRequest
     versions: Mapping[str, str]
-    answer: Results | None = None
+    results: Results | None = None
 
 
-class ScorerPool:
+class ScoringPool:
     """Reviews wait in one queue, from which each process takes a share when it is free.
 
     Shares shrink as the queue does, so that all processes finish together. A process is started only when
@@ -40,10 +43,10 @@ class ScorerPool:
     def __init__(self, settings: Settings) -> None:
         self.failure: Exception | None = None
         """Why no more can be scored."""
-        self._scorers = lay_out(settings)
+        self._processes = plan_processes(settings)
         self._settings = settings
         self._changed = threading.Condition()
-        self._queue: deque[_Ticket] = deque()
+        self._queue: deque[_Job] = deque()
         self._wanted: frozenset[str] | None = frozenset()
         self._started = 0
         self._ready = 0
@@ -56,7 +59,7 @@ class ScorerPool:
 
     @property
     def size(self) -> int:
-        return len(self._scorers)
+        return len(self._processes)
 
     def warm(self, processes: int) -> None:
         """Begin to start some processes and to set up every analyzer, without waiting."""
@@ -69,93 +72,95 @@ class ScorerPool:
             self._changed.wait_for(lambda: self.failure or self._ready == self._started)
         self._raise_any_failure()
 
-    def score(self, questions: Sequence[Question], versions: Mapping[str, str]) -> list[Results]:
+    def score(self, requests: Sequence[ScoringRequest], versions: Mapping[str, str]) -> list[Results]:
         """The missing results of each review, which must be of these versions. Any thread may call it."""
-        tickets = [_Ticket(question, versions, None if question.missing else {}) for question in questions]
-        waiting = [ticket for ticket in tickets if ticket.answer is None]
+        jobs = [_Job(request, versions, None if request.missing else {}) for request in requests]
+        waiting = [job for job in jobs if job.results is None]
 
         with self._changed:
             if self._wanted is not None:
-                self._wanted = self._wanted.union(*(question.missing for question in questions))
+                self._wanted = self._wanted.union(*(request.missing for request in requests))
             self._queue.extend(waiting)
             self._start(ceil(len(self._queue) / REVIEWS_WORTH_A_PROCESS))
             self._changed.notify_all()
-            self._changed.wait_for(lambda: self.failure or all(each.answer for each in reversed(waiting)))
+            self._changed.wait_for(lambda: self.failure or all(each.results for each in reversed(waiting)))
 
         self._raise_any_failure()
-        return [ticket.answer or {} for ticket in tickets]
+        return [job.results or {} for job in jobs]
 
     def close(self) -> None:
         self._fail(StoppedError())
-        for scorer in self._scorers:
-            scorer.close()
+        for process in self._processes:
+            process.close()
 
     def _start(self, processes: int) -> None:
         while self._started < min(processes, self.size) and not self.failure:
-            threading.Thread(target=self._serve, args=(self._scorers[self._started],), daemon=True).start()
+            threading.Thread(target=self._serve, args=(self._processes[self._started],), daemon=True).start()
             self._started += 1
 
-    def _serve(self, scorer: Scorer) -> None:
+    def _serve(self, process: ScoringProcess) -> None:
         try:
-            scorer.set_up(self._wanted)
+            process.set_up(self._wanted)
             with self._changed:
                 self._ready += 1
                 self._changed.notify_all()
 
             most = FIRST_SHARE
-            while tickets := self._take(most):
-                seconds = self._answer(scorer, tickets)
+            while jobs := self._take(most):
+                seconds = self._score_jobs(process, jobs)
                 # As many as take a tenth of the time allowed, so that a slow analyzer is not thought hung.
-                affordable = int(len(tickets) * self._settings.analyzer_timeout / 10 / max(seconds, 1e-6))
+                affordable = int(len(jobs) * self._settings.analyzer_timeout / 10 / max(seconds, 1e-6))
                 most = max(1, min(affordable, self._settings.batch_size))
         except Exception as error:
             self._fail(error)
 
-    def _take(self, most: int) -> list[_Ticket]:
+    def _take(self, most: int) -> list[_Job]:
         with self._changed:
             self._changed.wait_for(lambda: self.failure or self._queue)
             share = max(SMALLEST_SHARE, len(self._queue) // (2 * self._started - 1))
             count = 0 if self.failure else min(most, share, len(self._queue))
             return [self._queue.popleft() for _ in range(count)]
 
-    def _answer(self, scorer: Scorer, tickets: Sequence[_Ticket]) -> float:
-        """Answer the tickets, and give the seconds that the analyzers took."""
-        self._set_up(scorer, tickets[0].versions)
+    def _score_jobs(self, process: ScoringProcess, jobs: Sequence[_Job]) -> float:
+        """Score the jobs, and give the seconds that the analyzers took."""
+        self._set_up(process, jobs[0].versions)
         began = time.monotonic()
         try:
-            answers = scorer.score([ticket.question for ticket in tickets])
+            scored = process.score([job.request for job in jobs])
         except CrashError as crash:
             log.warning("%s stopped. %s Trying each review alone.", crash.analyzer or "A process", crash)
-            answers = [self._alone(scorer, ticket.question, ticket.versions) for ticket in tickets]
+            scored = [self._score_alone(process, job.request, job.versions) for job in jobs]
 
         with self._changed:
-            for ticket, answer in zip(tickets, answers, strict=True):
-                ticket.answer = answer
+            for job, results in zip(jobs, scored, strict=True):
+                job.results = results
             self._changed.notify_all()
         return time.monotonic() - began
 
-    def _alone(self, scorer: Scorer, question: Question, versions: Mapping[str, str]) -> Results:
+    def _score_alone(
+        self, process: ScoringProcess, request: ScoringRequest, versions: Mapping[str, str]
+    ) -> Results:
         """If the review crashes an analyzer, that one has failed, and the others run without it."""
         crashes: Counter[str | None] = Counter()
         while True:
-            self._set_up(scorer, versions)
+            self._set_up(process, versions)
             try:
-                return scorer.score([question])[0]
+                return process.score([request])[0]
             except CrashError as error:
                 crash = error
                 crashes[crash.analyzer] += 1
-                if crashes[crash.analyzer] >= crash.repeats_to_be_sure:
+                if crashes[crash.analyzer] >= crash.crashes_to_confirm:
                     break
 
-        culprits = [crash.analyzer] if crash.analyzer else question.missing
+        culprits = [crash.analyzer] if crash.analyzer else request.missing
         failed = {name: Result(versions[name], "failed", f"{name} failed. {crash}") for name in culprits}
-        rest = Question(question.review, question.missing.difference(failed), question.known | failed)
-        return failed | (self._alone(scorer, rest, versions) if rest.missing else {})
+        rest = ScoringRequest(request.review, request.missing.difference(failed), request.known | failed)
+        return failed | (self._score_alone(process, rest, versions) if rest.missing else {})
 
-    def _set_up(self, scorer: Scorer, versions: Mapping[str, str]) -> None:
-        scorer.set_up(self._wanted)
-        if scorer.versions != versions:
-            changed = sorted({name for name, _ in scorer.versions.items() ^ versions.items()})
+    def _set_up(self, process: ScoringProcess, versions: Mapping[str, str]) -> None:
+        process.set_up(self._wanted)
+        if process.versions != versions:
+            changed = sorted({name for name, _ in process.versions.items() ^ versions.items()})
             raise ReviewmillError(
                 f"The version of {', '.join(changed)} is not what it was when this command started. "
                 "Run the command again. A version must be the same in every process."
@@ -169,3 +174,26 @@ class ScorerPool:
     def _raise_any_failure(self) -> None:
         if self.failure:
             raise self.failure
+
+
+def plan_processes(settings: Settings) -> list[ScoringProcess]:
+    """Share this machine's cores and GPUs among scoring processes, none of them started."""
+    cores = core_count()
+    gpus = _gpus(settings)
+    processes = settings.processes or len(gpus) or max(1, cores // (settings.threads or 1))
+    threads = settings.threads or max(1, cores // processes)
+
+    own = settings.model_copy(update={"threads": threads})
+    environment = dict.fromkeys(_THREAD_VARIABLES, str(threads))
+    return [
+        ScoringProcess(
+            own, environment | ({"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} if gpus else {})
+        )
+        for number in range(processes)
+    ]
+
+
+def _gpus(settings: Settings) -> list[str]:
+    count = gpu_count(settings.device)
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return (visible.split(",") if visible else [str(number) for number in range(count)])[:count]

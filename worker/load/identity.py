@@ -6,12 +6,12 @@ from enum import Enum, auto
 
 from reviewmill.dumps import Row
 from reviewmill.errors import ReviewmillError
-from reviewmill.worker.store.reviews import Known, Revision, digest
+from reviewmill.worker.store.reviews import KnownReview, Revision, digest
 
-FEWEST_MATCHES_TO_DOUBT = 20
+FEWEST_MATCHES_TO_REFUSE = 20
 
 
-class Verdict(Enum):
+class RowAction(Enum):
     SAME = auto()
     REFRESH = auto()
     """Only its other columns differ, as when votes are counted anew."""
@@ -21,8 +21,8 @@ class Verdict(Enum):
 
 
 @dataclass(frozen=True)
-class Standing:
-    """Where a dump stands among the loads of its source."""
+class Precedence:
+    """Which loads of its source a dump may overwrite."""
 
     first_load_id: int
     """The first load to hold just these reviews. It yields to what that load or any later one stored."""
@@ -31,15 +31,15 @@ class Standing:
     """The user has said that this dump wins."""
 
 
-def judge(row: Row, known: Known, standing: Standing) -> Verdict:
+def choose_action(row: Row, known: KnownReview, precedence: Precedence) -> RowAction:
     edited = digest(row.text) != known.text_digest
     if not (edited or _details_differ(row, known)):
-        is_old = standing.is_same_file or known.load_id > standing.first_load_id
-        refresh = digest(row.extra) != known.extra_digest and (standing.overrides or not is_old)
-        return Verdict.REFRESH if refresh else Verdict.SAME
+        is_old = precedence.is_same_file or known.load_id > precedence.first_load_id
+        refresh = digest(row.extra) != known.extra_digest and (precedence.overrides or not is_old)
+        return RowAction.REFRESH if refresh else RowAction.SAME
 
-    is_old = known.load_id >= standing.first_load_id or (edited and _dated_earlier(row, known))
-    return Verdict.OUTDATED if is_old and not standing.overrides else Verdict.CHANGE
+    is_old = known.load_id >= precedence.first_load_id or (edited and _dated_earlier(row, known))
+    return RowAction.OUTDATED if is_old and not precedence.overrides else RowAction.CHANGE
 
 
 def revise(old: Revision, row: Row, load_id: int) -> Revision:
@@ -72,14 +72,14 @@ class Overlap:
     matched: int = 0
     edited: int = 0
 
-    def count(self, rows: Sequence[Row], known: Mapping[str, Known]) -> None:
+    def count(self, rows: Sequence[Row], known: Mapping[str, KnownReview]) -> None:
         for row in rows:
             if stored := known.get(row.review_id):
                 self.matched += 1
                 self.edited += digest(row.text) != stored.text_digest
 
     def refuse_another_feed(self, file: str, source: str) -> None:
-        if self.matched >= FEWEST_MATCHES_TO_DOUBT and 2 * self.edited > self.matched:
+        if self.matched >= FEWEST_MATCHES_TO_REFUSE and 2 * self.edited > self.matched:
             raise ReviewmillError(
                 f"{file} would replace the text of {self.edited:,} of the {self.matched:,} reviews whose ids "
                 f"it shares with the source {source}, so it looks like another feed with the same ids. "
@@ -87,7 +87,7 @@ class Overlap:
             )
 
 
-def _details_differ(row: Row, known: Known) -> bool:
+def _details_differ(row: Row, known: KnownReview) -> bool:
     return (
         row.given_stars not in (None, known.given_stars)
         or row.reviewed_at not in (None, known.reviewed_at)
@@ -96,5 +96,5 @@ def _details_differ(row: Row, known: Known) -> bool:
     )
 
 
-def _dated_earlier(row: Row, known: Known) -> bool:
+def _dated_earlier(row: Row, known: KnownReview) -> bool:
     return bool(row.reviewed_at and known.reviewed_at and row.reviewed_at.date() < known.reviewed_at.date())

@@ -3,7 +3,7 @@
 import pytest
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.worker import chunks
+from reviewmill.worker.load import chunks
 from tests.worker.ledger import rows_numbered
 
 MONDAY = [

@@ -15,9 +15,9 @@ import psutil
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
-from reviewmill.worker.results import Results
-from reviewmill.worker.scorers import messages
-from reviewmill.worker.scorers.messages import Question
+from reviewmill.worker.score import messages
+from reviewmill.worker.score.messages import ScoringRequest
+from reviewmill.worker.store.results import Results
 
 # Time is counted in ticks, not by the clock, so that a paused or suspended worker blames no analyzer.
 TICK_SECONDS = 0.1
@@ -34,14 +34,14 @@ class StoppedError(Exception):
 class CrashError(Exception):
     """The process hung, ran out of memory or died. `analyzer` is the one that was running, if any was."""
 
-    def __init__(self, cause: str, analyzer: str | None, *, may_be_chance: bool = False) -> None:
+    def __init__(self, cause: str, analyzer: str | None, *, may_be_transient: bool = False) -> None:
         super().__init__(cause)
         self.analyzer = analyzer
         # Anyone may kill a process, and a crash before any analyzer began says little about the review.
-        self.repeats_to_be_sure = 3 if analyzer is None else 2 if may_be_chance else 1
+        self.crashes_to_confirm = 3 if analyzer is None else 2 if may_be_transient else 1
 
 
-class Scorer:
+class ScoringProcess:
     """One thread uses it, and any may close it."""
 
     def __init__(self, settings: Settings, environment: Mapping[str, str]) -> None:
@@ -63,7 +63,7 @@ class Scorer:
                 return
 
             try:
-                self.versions = self._ask(messages.SetUp(names), SETUP_SECONDS, memory=None).versions
+                self.versions = self._call(messages.SetUp(names), SETUP_SECONDS, memory=None).versions
             except CrashError as crash:
                 if not tries_left:
                     raise ReviewmillError(
@@ -74,11 +74,11 @@ class Scorer:
                 self._memory_at_rest = self._memory()
                 return
 
-    def score(self, questions: Sequence[Question]) -> list[Results]:
+    def score(self, requests: Sequence[ScoringRequest]) -> list[Results]:
         memory = self._memory_at_rest + self._settings.analyzer_memory_mb * MEGABYTE
-        longest = max(len(question.review.text) for question in questions)
+        longest = max(len(request.review.text) for request in requests)
         seconds = self._settings.analyzer_timeout * ceil(longest / CHARACTERS_PER_TIMEOUT)
-        scored: messages.Scored = self._ask(messages.Score(questions, seconds), seconds, memory)
+        scored: messages.Scored = self._call(messages.Score(requests, seconds), seconds, memory)
         return scored.results
 
     def close(self) -> None:
@@ -89,7 +89,7 @@ class Scorer:
         self._ready = set()
         self._replies = SimpleQueue()
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "reviewmill.worker.scorers.child"],
+            [sys.executable, "-P", "-m", "reviewmill.worker.score.child"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=self._environment,
@@ -103,8 +103,8 @@ class Scorer:
         with suppress(OSError, ValueError):  # Its death is noticed where the reply is awaited.
             messages.send(self._process.stdin, message)
 
-    def _ask(self, request: object, seconds: float, memory: int | None) -> Any:
-        self._send(request)
+    def _call(self, message: object, seconds: float, memory: int | None) -> Any:
+        self._send(message)
 
         analyzer = None
         while True:
@@ -117,7 +117,9 @@ class Scorer:
                     self._kill()
                     raise CrashError("It ran out of memory (MemoryError).", analyzer)
                 case None:
-                    raise CrashError(f"Its process {_fate(self._kill())}.", analyzer, may_be_chance=True)
+                    raise CrashError(
+                        f"Its process {_describe_exit(self._kill())}.", analyzer, may_be_transient=True
+                    )
                 case _:
                     return reply
 
@@ -170,5 +172,5 @@ def _listen(process: subprocess.Popen[bytes], replies: SimpleQueue[Any]) -> None
             replies.put(None)
 
 
-def _fate(status: int) -> str:
+def _describe_exit(status: int) -> str:
     return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"

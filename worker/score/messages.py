@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
 from reviewmill.contract import Review
-from reviewmill.worker.results import Results
+from reviewmill.worker.store.results import Results
 
 
-class Question(NamedTuple):
+class ScoringRequest(NamedTuple):
     """A review, the analyzers that are to run on it, and the stored results that those read."""
 
     review: Review
@@ -30,7 +30,7 @@ class Ready(NamedTuple):
 class Score(NamedTuple):
     """Answered with a `Starting` before each analyzer, and then `Scored`."""
 
-    questions: Sequence[Question]
+    requests: Sequence[ScoringRequest]
     seconds: float
     """What each analyzer is allowed."""
 

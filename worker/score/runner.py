@@ -17,16 +17,16 @@ import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import Pipeline
-from reviewmill.worker.results import Result, Results
-from reviewmill.worker.scorers.messages import Question
-from reviewmill.worker.scorers.pool import ScorerPool
-from reviewmill.worker.scorers.scorer import StoppedError
+from reviewmill.worker.score.messages import ScoringRequest
+from reviewmill.worker.score.pool import ScoringPool
+from reviewmill.worker.score.process import StoppedError
 from reviewmill.worker.store import analyses, batches, loads
 from reviewmill.worker.store.analyses import StoredReview
 from reviewmill.worker.store.batches import Lease
 from reviewmill.worker.store.database import Database
 from reviewmill.worker.store.dialects import dialect_of
 from reviewmill.worker.store.loads import Load
+from reviewmill.worker.store.results import Result, Results
 
 # A batch has been split down to one review long before its holders have vanished this often.
 FAIL_AFTER_ATTEMPTS = 4
@@ -34,19 +34,19 @@ FAIL_AFTER_ATTEMPTS = 4
 log = logging.getLogger(__name__)
 
 
-def batches_at_once(pool: ScorerPool) -> int:
+def batches_at_once(pool: ScoringPool) -> int:
     """Enough that the processes have reviews to score while another batch is being written."""
     return 2 + pool.size // 8
 
 
-class Mill:
-    """`work` may run in several threads. While it does, someone must call `tend` every `tend_seconds`."""
+class BatchRunner:
+    """`work` may run in several threads. While it does, call `heartbeat` every `heartbeat_seconds`."""
 
     def __init__(
-        self, database: Database, pipeline: Pipeline, pool: ScorerPool, lease_seconds: float
+        self, database: Database, pipeline: Pipeline, pool: ScoringPool, lease_seconds: float
     ) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
-        self.tend_seconds = min(lease_seconds / 5, 2.0)
+        self.heartbeat_seconds = min(lease_seconds / 5, 2.0)
         self.database = database
         self.pipeline = pipeline
         self.pool = pool
@@ -70,14 +70,14 @@ class Mill:
                 self._score(load, lease)
             except BaseException as error:
                 with suppress(ReviewmillError):  # If this fails too, the lease runs out by itself.
-                    self.database.write(batches.give_up, lease)
+                    self.database.write(batches.release, lease)
                 if not isinstance(error, StoppedError):
                     raise
             finally:
                 del self._leases[lease.token]
             on_batch()
 
-    def tend(self) -> None:
+    def heartbeat(self) -> None:
         """Renew our leases, and free what frozen or dead workers hold."""
         self.database.read(
             lambda connection: dialect_of(connection).evict_frozen(connection, self._lease_seconds)
@@ -89,7 +89,7 @@ class Mill:
 
     def stop(self) -> None:
         """Make `work` hand its batches back and return."""
-        self.database.stop_waiting()
+        self.database.stop_retrying()
         self.pool.close()
 
     def _claim(self, wanted: Callable[[Load], bool]) -> tuple[Load, Lease] | None:
@@ -109,11 +109,11 @@ class Mill:
     def _score(self, load: Load, lease: Lease) -> None:
         began = time.monotonic()
         stored = self.database.read(analyses.read_reviews, lease.review_keys)
-        questions = [self._question(review, load) for review in stored]
+        requests = [self._request(review, load) for review in stored]
         if lease.lost_attempts >= FAIL_AFTER_ATTEMPTS:
-            fresh = [self._took_down_workers(question) for question in questions]
+            fresh = [self._took_down_workers(request) for request in requests]
         else:
-            fresh = self.pool.score(questions, self.pipeline.versions)
+            fresh = self.pool.score(requests, self.pipeline.versions)
 
         statuses = self.database.write(self._finish, load, lease, stored, fresh)
         if statuses is None:
@@ -124,7 +124,7 @@ class Mill:
             "batch %d of load %d: %s in %.1f s", lease.batch_id, load.id, outcome, time.monotonic() - began
         )
 
-    def _question(self, stored: StoredReview, load: Load) -> Question:
+    def _request(self, stored: StoredReview, load: Load) -> ScoringRequest:
         usable = {
             name: result
             for name, result in stored.results.items()
@@ -133,11 +133,13 @@ class Mill:
         }
         missing = frozenset(load.analyzers.keys() - usable.keys())
         inputs = {name for analyzer in missing for name in self.pipeline.inputs[analyzer]}
-        return Question(stored.review, missing, {name: usable[name] for name in inputs if name in usable})
+        return ScoringRequest(
+            stored.review, missing, {name: usable[name] for name in inputs if name in usable}
+        )
 
-    def _took_down_workers(self, question: Question) -> Results:
+    def _took_down_workers(self, request: ScoringRequest) -> Results:
         cause = "Whole workers stopped, time after time, while they held this review."
-        return {name: Result(self.pipeline.versions[name], "failed", cause) for name in question.missing}
+        return {name: Result(self.pipeline.versions[name], "failed", cause) for name in request.missing}
 
     def _finish(
         self,
@@ -153,7 +155,7 @@ class Mill:
             statuses = analyses.write_results(connection, stored, fresh, asked)
 
         if statuses is None:
-            batches.give_up(connection, lease)
+            batches.release(connection, lease)
         else:
             batches.finish(connection, lease, statuses)
         return statuses

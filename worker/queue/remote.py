@@ -9,10 +9,10 @@ from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
 from reviewmill.wording import counted
 from reviewmill.worker import status
-from reviewmill.worker.broker import Broker, BrokerError
-from reviewmill.worker.scoring import POLL_SECONDS, Scoring
+from reviewmill.worker.queue.broker import Broker, BrokerError
+from reviewmill.worker.queue.dispatcher import POLL_SECONDS, Dispatcher
 from reviewmill.worker.store import workers
-from reviewmill.worker.store.batches import Tally
+from reviewmill.worker.store.batches import BatchCounts
 
 WORKER_START_SECONDS = 5
 """A waiting command gives a worker this long to come up, before it says that there is none."""
@@ -20,7 +20,7 @@ WORKER_START_SECONDS = 5
 log = logging.getLogger(__name__)
 
 
-class RemoteScoring(Scoring):
+class RemoteDispatcher(Dispatcher):
     def __init__(self, settings: Settings, *, wait: bool, timeout: float | None) -> None:
         super().__init__(settings)
         self._broker = Broker(settings.broker)
@@ -29,37 +29,37 @@ class RemoteScoring(Scoring):
         self._outage: BrokerError | None = None
         self._said: set[str] = set()
 
-    def take_on(self, load_id: int, batch_ids: Sequence[int]) -> None:
+    def dispatch(self, load_id: int, batch_ids: Sequence[int]) -> None:
         """Loading goes on without Redis, because workers publish again whatever waits in SQL."""
-        super().take_on(load_id, batch_ids)
+        super().dispatch(load_id, batch_ids)
         if batch_ids and not self._outage:
             try:
                 self._broker.publish(batch_ids)
             except BrokerError as outage:
                 self._outage = outage
 
-    def finish(self, on_progress: Callable[[Tally], object]) -> Tally:
+    def finish(self, on_progress: Callable[[BatchCounts], object]) -> BatchCounts:
         if self._outage:
             message = f"{self._outage} The reviews are stored, and workers will score them."
             if not self.database.read(workers.alive):
                 raise ReviewmillError(message)
             log.warning("%s", message)
 
-        self._tell_of_idle_analyzers()
+        self._warn_of_idle_analyzers()
         timed_out, quiet_until = self._start_clock(), time.monotonic() + WORKER_START_SECONDS
-        while (tally := self.tally()).waiting:
-            on_progress(tally)
+        while (counts := self.count_reviews()).waiting:
+            on_progress(counts)
             is_last_look = not self._wait or timed_out.wait(POLL_SECONDS)
             if is_last_look or time.monotonic() > quiet_until:
-                self._tell_of_hold_ups()
+                self._warn_of_stalled_loads()
             if not self._wait:
                 break
             if is_last_look:
                 raise ReviewmillError(
-                    f"Timed out after {self._timeout:g} seconds, with {counted(tally.waiting, 'review')} "
+                    f"Timed out after {self._timeout:g} seconds, with {counted(counts.waiting, 'review')} "
                     "to go. What is left stays queued, and `reviewmill status` shows its progress."
                 )
-        return tally
+        return counts
 
     def _start_clock(self) -> threading.Event:
         timed_out = threading.Event()
@@ -67,22 +67,22 @@ class RemoteScoring(Scoring):
         def count_down(seconds: float) -> None:
             time.sleep(seconds)
             timed_out.set()
-            self.database.stop_waiting()
+            self.database.stop_retrying()
 
         if self._timeout is not None:
             threading.Thread(target=count_down, args=(self._timeout,), daemon=True).start()
         return timed_out
 
-    def _tell_of_idle_analyzers(self) -> None:
+    def _warn_of_idle_analyzers(self) -> None:
         offered = {name for versions in self.database.read(workers.alive).values() for name in versions}
         if idle := sorted(offered - self.pipeline.versions.keys()):
             log.warning(
                 "Workers have %s, which will not run unless this command has it too.", ", ".join(idle)
             )
 
-    def _tell_of_hold_ups(self) -> None:
+    def _warn_of_stalled_loads(self) -> None:
         problems = {
-            problem for load, problem in self.database.read(status.held_up_loads) if load.id in self.load_ids
+            problem for load, problem in self.database.read(status.stalled_loads) if load.id in self.load_ids
         }
         for problem in problems - self._said:
             log.warning("%s", problem)

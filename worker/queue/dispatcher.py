@@ -8,13 +8,13 @@ from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import load_pipeline
 from reviewmill.settings import Settings
 from reviewmill.worker.store import batches
-from reviewmill.worker.store.batches import Tally
+from reviewmill.worker.store.batches import BatchCounts
 from reviewmill.worker.store.database import Database
 
 POLL_SECONDS = 0.25
 
 
-class Scoring(ABC):
+class Dispatcher(ABC):
     def __init__(self, settings: Settings) -> None:
         self.pipeline = load_pipeline(settings)
         self.database = Database(settings.db)
@@ -33,15 +33,15 @@ class Scoring(ABC):
 
     def begin(self) -> None:
         """Called before each load. Until then nothing is written, so a refused dump leaves no database."""
-        self.database.patiently(self.database.prepare)
+        self.database.with_retries(self.database.prepare)
 
-    def take_on(self, load_id: int, batch_ids: Sequence[int]) -> None:
-        """See to these batches, and to the rest of their load."""
+    def dispatch(self, load_id: int, batch_ids: Sequence[int]) -> None:
+        """Have these batches scored, and the rest of their load."""
         self.load_ids |= {load_id}
 
     @abstractmethod
-    def finish(self, on_progress: Callable[[Tally], object]) -> Tally:
+    def finish(self, on_progress: Callable[[BatchCounts], object]) -> BatchCounts:
         """Called once everything is queued."""
 
-    def tally(self) -> Tally:
-        return self.database.read(batches.tally, self.load_ids)
+    def count_reviews(self) -> BatchCounts:
+        return self.database.read(batches.count_reviews, self.load_ids)

@@ -1,0 +1,1 @@
+"""Turns a dump into stored reviews and batches."""

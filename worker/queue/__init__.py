@@ -1,0 +1,1 @@
+"""Gets waiting batches to a batch runner: in this process, or through Redis to a Celery worker."""

@@ -1,0 +1,1 @@
+"""Scores batches. Analyzers run in child processes, so one that hangs or dies harms nothing else."""
