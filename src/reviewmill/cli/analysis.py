@@ -56,7 +56,7 @@ def _read_stdin() -> str:
 
 
 def _show_result(result: "Result") -> None:
-    from reviewmill.api.highlighting import SIGNS, verdict
+    from reviewmill.api.results import SIGNS, verdict
 
     marked = Text()
     for text, mention in pieces(result.text, result.aspects):
