@@ -19,8 +19,8 @@ from statistics import fmean
 from reviewmill import Review
 from reviewmill.pipeline import load_pipeline
 from reviewmill.settings import load_settings
-from reviewmill.trainer.labelled import read_examples
-from reviewmill.trainer.saving import replacing
+from reviewmill.trainer.data.readers import read_examples
+from reviewmill.trainer.loop.state import replacing
 
 CHAT_SPLITS = 5
 CHAT_TEST = 92

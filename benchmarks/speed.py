@@ -26,8 +26,8 @@ import psutil
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from reviewmill.dumps import open_dumps
-from reviewmill.inference.cpu_engine import CpuEngine
-from reviewmill.inference.devices import core_count
+from reviewmill.inference.engines.devices import core_count
+from reviewmill.inference.engines.onnx import OnnxEngine
 from tests.servers import running_postgres, running_redis
 
 PEER = "nlptown/bert-base-multilingual-uncased-sentiment"
@@ -45,7 +45,7 @@ def peers(folder: Path, sample: Sequence[str]) -> tuple[Scorer, Scorer]:
     import torch
     from transformers import pipeline
 
-    from reviewmill.inference.int8 import write_graph
+    from reviewmill.inference.engines.torch.int8 import write_graph
 
     usual = pipeline("text-classification", PEER, truncation=True)
     model = usual.model
@@ -54,11 +54,11 @@ def peers(folder: Path, sample: Sequence[str]) -> tuple[Scorer, Scorer]:
         return [np.array(ids) for ids in usual.tokenizer(list(texts), truncation=True)["input_ids"]]
 
     write_graph(model.bert, tokenise(sample), folder / "model.onnx")
-    engine = CpuEngine(folder, core_count())
+    engine = OnnxEngine(folder, core_count())
 
     @torch.inference_mode()
     def tuned(texts: list[str]) -> object:
-        first_tokens = np.stack([vectors[:1] for vectors in engine.read(tokenise(texts))])
+        first_tokens = np.stack([vectors[:1] for vectors in engine.encode(tokenise(texts))])
         return model.classifier(model.bert.pooler(torch.from_numpy(first_tokens))).argmax(-1)
 
     return usual, tuned

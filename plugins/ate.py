@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from reviewmill.contract import Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import HeadAnalyzer
-from reviewmill.inference.sentences import Span, sentence_of
+from reviewmill.inference.text.sentences import Span, sentence_of
 from reviewmill.plugins.aspect_names import aspect_name
 from reviewmill.settings import Settings
 
@@ -20,15 +20,17 @@ class AspectTerms(HeadAnalyzer):
 
     def find(self, text: "EncodedText", terms: Sequence[Span]) -> list[Finding]:
         return [
-            Finding(
-                label=aspect_name(text.text[slice(*term.span)]),
-                confidence=round(term.confidence, 4),
-                span=term.span,
-                data={"sentence": list(sentence_of(term.span, text.tokens.sentences))},
-            )
+            term_finding(text.text, term.span, text.tokens.sentences, round(term.confidence, 4))
             for term in self.head.tag_text(text)
             if any(map(str.isalpha, text.text[slice(*term.span)]))
         ]
+
+
+def term_finding(
+    text: str, span: Span, sentences: Sequence[Span], confidence: float | None = None
+) -> Finding:
+    data = {"sentence": list(sentence_of(span, sentences))}
+    return Finding(aspect_name(text[slice(*span)]), confidence=confidence, span=span, data=data)
 
 
 @hookimpl

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from reviewmill.columns import PHRASE_SEPARATOR
 from reviewmill.contract import Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import HeadAnalyzer
-from reviewmill.inference.sentences import Span
+from reviewmill.inference.text.sentences import Span
 from reviewmill.settings import Settings
 
 if TYPE_CHECKING:

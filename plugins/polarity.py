@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from reviewmill.contract import SENTIMENTS, Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import HeadAnalyzer
-from reviewmill.inference.sentences import Span
+from reviewmill.inference.text.sentences import Span
 from reviewmill.settings import Settings
 
 if TYPE_CHECKING:
@@ -13,18 +13,18 @@ if TYPE_CHECKING:
 
 
 class Polarity(HeadAnalyzer):
-    """A finding for each term. Its value is the chance of positive less the chance of negative."""
+    """A finding for each term. Its value is the probability of positive less that of negative."""
 
     name = "polarity"
     needs = ("ate",)
 
     def find(self, text: "EncodedText", terms: Sequence[Span]) -> list[Finding]:
         findings = []
-        for term in self.head.judge_terms(text, terms):
-            negative, _, positive = chances = term.chances.tolist()
-            polarity = SENTIMENTS[chances.index(max(chances))]
+        for term in self.head.classify_terms(text, terms):
+            negative, _, positive = probabilities = term.probabilities.tolist()
+            polarity = SENTIMENTS[probabilities.index(max(probabilities))]
             findings.append(
-                Finding(polarity, round(positive - negative, 4), round(max(chances), 4), term.span)
+                Finding(polarity, round(positive - negative, 4), round(max(probabilities), 4), term.span)
             )
         return findings
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from reviewmill.contract import Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import HeadAnalyzer
 from reviewmill.inference.ratings import SENTIMENT_OF, STARS_OF, class_ratings
-from reviewmill.inference.sentences import Span
+from reviewmill.inference.text.sentences import Span
 from reviewmill.settings import Settings
 
 if TYPE_CHECKING:
@@ -14,24 +14,24 @@ if TYPE_CHECKING:
 
 
 class Stars(HeadAnalyzer):
-    """One finding: the sentiment, with its chance as confidence, the expected stars, and the likeliest."""
+    """One finding: the sentiment, its probability as confidence, and the expected and likeliest stars."""
 
     name = "stars"
 
     def find(self, text: "EncodedText", terms: Sequence[Span]) -> list[Finding]:
-        by_class = self.head.judge_text(text).tolist()
-        chances, expected = dict.fromkeys(SENTIMENT_OF, 0.0), 0.0
-        for rating, chance in zip(class_ratings(len(by_class)), by_class, strict=True):
-            chances[round(rating)] += chance
-            expected += min(max(rating, 1), 5) * chance
-        by_sentiment = {name: sum(chances[stars] for stars in STARS_OF[name]) for name in STARS_OF}
+        by_class = self.head.classify_text(text).tolist()
+        probabilities, expected = dict.fromkeys(SENTIMENT_OF, 0.0), 0.0
+        for rating, probability in zip(class_ratings(len(by_class)), by_class, strict=True):
+            probabilities[round(rating)] += probability
+            expected += min(max(rating, 1), 5) * probability
+        by_sentiment = {name: sum(probabilities[stars] for stars in STARS_OF[name]) for name in STARS_OF}
 
         # The sentiment is settled first, so that the stars can never contradict it.
         sentiment = max(by_sentiment, key=by_sentiment.__getitem__)
-        if len(by_class) == len(STARS_OF):  # A model of three classes has only its doubt to grade by.
+        if len(by_class) == len(STARS_OF):  # A model of three classes has only its uncertainty to grade by.
             likeliest = min(STARS_OF[sentiment], key=lambda stars: abs(stars - expected))
         else:
-            likeliest = max(STARS_OF[sentiment], key=chances.__getitem__)
+            likeliest = max(STARS_OF[sentiment], key=probabilities.__getitem__)
         return [
             Finding(
                 sentiment, round(expected, 4), round(by_sentiment[sentiment], 4), data={"stars": likeliest}

@@ -1,91 +1,101 @@
-"""The heads behind the `ate` analyzer, which tags aspect terms, and their loss."""
+"""The `ate` task: tagging aspect terms."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from reviewmill.contract import SENTIMENTS
-from reviewmill.inference.tags import BEGINS, OUTSIDE, to_tags
-from reviewmill.trainer.heads import UNLABELLED, Design, Head, Marked, dense_layers
-from reviewmill.trainer.reading import Reading, terms_of
-from reviewmill.trainer.recipe import Task
+from reviewmill.inference.text.tags import BEGINS, OUTSIDE, to_tags
+from reviewmill.trainer.data.examples import Example
+from reviewmill.trainer.evaluation.metrics import Scores, class_scores, match_scores
+from reviewmill.trainer.evaluation.predictions import Prediction, found_terms, gold_terms
+from reviewmill.trainer.model.design import Design
+from reviewmill.trainer.task import UNLABELLED, Features, Output, Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from reviewmill.trainer.model.batch import EncodedBatch
+    from reviewmill.trainer.model.heads import Head
 
 SUSPECTED = 0.15
-"""The chance of being a term above which an unmarked word is given the benefit of the doubt."""
+"""The probability of being a term above which an unlabelled word may be a neutral one."""
 
 
-class Tagger(Head):
-    def mark(self, reading: Reading, heads: Mapping[Task, Head]) -> Marked | None:
-        texts = [text for text in reading.teaching("ate") if text.lesson.example.aspects is not None]
-        if not texts:
+class AspectTerms(Task):
+    name = "ate"
+    loss_weight = 3
+    is_tagger = True
+
+    def is_labelled(self, example: Example) -> bool:
+        return example.aspects is not None
+
+    def head(self, width: int, design: Design, features: Features) -> Head:
+        from reviewmill.trainer.model.heads import Tagger
+
+        return Tagger(width, design)
+
+    def loss(self, batch: EncodedBatch, heads: Mapping[str, Head]) -> Output | None:
+        from torch.nn.functional import nll_loss
+
+        if not (texts := batch.labelled_for(self)):
             return None
 
-        tags = np.full(len(reading.vectors), UNLABELLED)
+        tags = np.full(len(batch.vectors), UNLABELLED)
         certainty = np.ones(len(tags), dtype=np.float32)
         for text in texts:
-            terms = {term: aspect.chance for aspect, term in terms_of(text.lesson.example, text.tokens)}
+            terms = {term: aspect.probability for aspect, term in text.terms}
             tags[text.rows] = to_tags(terms, len(text.tokens.ids))
-            for term, chance in terms.items():
-                certainty[text.rows][slice(*term)] = chance
+            for term, probability in terms.items():
+                certainty[text.rows][slice(*term)] = probability
 
-        log_chances = self.logits(reading.vectors).log_softmax(-1)
-        right = reading.tensor(tags.copy())
-        labelled = right != UNLABELLED
+        log_probabilities = heads[self.name].logits(batch.vectors).log_softmax(-1)
+        targets = batch.tensor(tags.copy())
+        labelled = targets != UNLABELLED
 
-        suspected = (log_chances[:, OUTSIDE].exp() < 1 - SUSPECTED).cpu().numpy() & (tags == OUTSIDE)
-        doubts = [
+        suspected = (log_probabilities[:, OUTSIDE].exp() < 1 - SUSPECTED).cpu().numpy() & (tags == OUTSIDE)
+        suspects = [
             text.place((token, token + 1))
             for text in texts
-            if text.lesson.source.opinionated_only
+            if text.sample.source.opinionated_only
             for token in np.flatnonzero(suspected[text.rows]).tolist()
         ]
-        tags[[place[0] for place in doubts]] = UNLABELLED
+        tags[[place[0] for place in suspects]] = UNLABELLED
 
         # What a teacher withholds from a term goes to its being none.
-        as_tagged = nn.functional.nll_loss(
-            log_chances, reading.tensor(tags), ignore_index=UNLABELLED, reduction="none"
-        )
-        loss = (-log_chances[:, OUTSIDE]).lerp(as_tagged, reading.tensor(certainty)).sum()
-        if doubts:
-            loss = loss + _unmarked_loss(log_chances, reading.tensor(doubts), reading, heads.get("polarity"))
-        return Marked(loss / labelled.sum(), right[labelled], log_chances.argmax(-1)[labelled])
+        as_tagged = nll_loss(log_probabilities, batch.tensor(tags), ignore_index=UNLABELLED, reduction="none")
+        loss = (-log_probabilities[:, OUTSIDE]).lerp(as_tagged, batch.tensor(certainty)).sum()
+        if suspects:
+            loss = loss + _partial_loss(
+                log_probabilities, batch.tensor(suspects), batch, heads.get("polarity")
+            )
+        return Output(loss / labelled.sum(), targets[labelled], log_probabilities.argmax(-1)[labelled])
+
+    def measures(self, predictions: Sequence[Prediction]) -> dict[str, Scores]:
+        if not (gold := gold_terms(predictions)):
+            return {}
+
+        targets, predicted = zip(*(pair for each in predictions for pair in each.tags), strict=True)
+        measures = {
+            "terms": match_scores(gold.keys(), found_terms(predictions, self.name).keys()),
+            "tokens": class_scores(targets, predicted),
+        }
+        for name, tag in {"tokens that start a term": "start", "tokens inside a term": "inside"}.items():
+            places = [{n for n, each in enumerate(side) if each == tag} for side in (targets, predicted)]
+            measures[name] = match_scores(*places)
+        return measures
 
 
-class TermHead(Tagger):
-    """Tags each token from its own vector and a narrow view of its neighbours'."""
-
-    def __init__(self, width: int, design: Design) -> None:
-        super().__init__(width, design)
-        self.direct = nn.Linear(width, 3)
-        self.narrow = nn.Linear(width, 48)
-        self.neighbours = nn.Linear(3 * 48, 3)
-
-    def logits(self, vectors: Tensor) -> Tensor:
-        narrow = nn.functional.pad(self.narrow(vectors).relu(), (0, 0, 1, 1))
-        side_by_side = torch.cat([narrow[:-2], narrow[1:-1], narrow[2:]], dim=-1)
-        logits: Tensor = self.direct(vectors) + self.neighbours(side_by_side)
-        return logits / self.temperature
-
-
-class PlainTermHead(Tagger):
-    """Tags each token from its own vector alone."""
-
-    def __init__(self, width: int, design: Design) -> None:
-        super().__init__(width, design)
-        self.judge = dense_layers(width, design.head, self.classes)
-
-    def logits(self, vectors: Tensor) -> Tensor:
-        logits: Tensor = self.judge(vectors)
-        return logits / self.temperature
-
-
-def _unmarked_loss(log_chances: Tensor, places: Tensor, reading: Reading, polarity: Head | None) -> Tensor:
-    """Where only terms with an opinion are marked, an unmarked word is either no term or a neutral one."""
-    words = log_chances[places[:, 0]]
+def _partial_loss(
+    log_probabilities: Tensor, places: Tensor, batch: EncodedBatch, polarity: Head | None
+) -> Tensor:
+    """Where only terms with an opinion are labelled, any other word is either no term or a neutral one."""
+    words = log_probabilities[places[:, 0]]
     if polarity is None:
-        neutral = reading.tensor(0.5).log()
+        neutral = batch.tensor(0.5).log()
     else:
-        neutral = polarity.logits(reading.vectors, places).log_softmax(-1)[:, SENTIMENTS.index("neutral")]
-    return -torch.logaddexp(words[:, OUTSIDE], words[:, BEGINS:].logsumexp(-1) + neutral).sum()
+        neutral = polarity.logits(batch.vectors, places).log_softmax(-1)[:, SENTIMENTS.index("neutral")]
+    return -words[:, OUTSIDE].logaddexp(words[:, BEGINS:].logsumexp(-1) + neutral).sum()

@@ -1,48 +1,66 @@
-"""The head behind the `opinions` analyzer, which tags the words that judge a term, and its loss."""
+"""The `opinions` task: tagging the words that judge each term."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from torch import Tensor, nn
 
-from reviewmill.inference.tags import REACH, to_tags
-from reviewmill.trainer.heads import Design, Head, Marked, Surroundings
-from reviewmill.trainer.reading import Reading
-from reviewmill.trainer.recipe import Task
+from reviewmill.inference.text.tags import REACH, to_tags
+from reviewmill.trainer.data.examples import Example
+from reviewmill.trainer.evaluation.metrics import Scores, match_scores
+from reviewmill.trainer.evaluation.predictions import Prediction, found_terms, gold_terms
+from reviewmill.trainer.model.design import Design
+from reviewmill.trainer.task import Features, Output, Task
 
-NARROW = 64
+if TYPE_CHECKING:
+    from reviewmill.trainer.model.batch import EncodedBatch
+    from reviewmill.trainer.model.heads import Head
 
 
-class OpinionHead(Head):
-    """Tags each token near a term, from the two of them and the distance between."""
+class Opinions(Task):
+    name = "opinions"
+    loss_weight = 1.5
+    is_tagger = True
+    needs_terms = True
 
-    def __init__(self, width: int, design: Design) -> None:
-        super().__init__(width, design)
-        self.term = nn.Linear(width, 2 * NARROW)
-        self.token = nn.Linear(width, NARROW)
-        self.distance = nn.Embedding(2 * REACH + 1, NARROW)
-        self.tag = nn.Linear(NARROW, 3)
-        nn.init.normal_(self.distance.weight, std=0.2)
+    def is_labelled(self, example: Example) -> bool:
+        return any(aspect.opinions is not None for aspect in example.aspects or ())
 
-    def logits(self, vectors: Tensor, places: Tensor) -> Tensor:
-        around = Surroundings.of(places)
-        scale, shift = self.term(around.term_vectors(vectors))[:, None].split(NARROW, dim=-1)
-        pairs = around.gather(self.token(vectors)) * (1 + scale) + shift + self.distance(around.distance)
-        logits: Tensor = self.tag(pairs.relu())
-        return logits / self.temperature
+    def head(self, width: int, design: Design, features: Features) -> Head:
+        from reviewmill.trainer.model.heads import TermTagger
 
-    def mark(self, reading: Reading, heads: Mapping[Task, Head]) -> Marked | None:
+        return TermTagger(width, design)
+
+    def loss(self, batch: EncodedBatch, heads: Mapping[str, Head]) -> Output | None:
+        from torch.nn.functional import cross_entropy
+
+        from reviewmill.trainer.model.heads import Surroundings
+
         places, tags = [], []
-        for text, aspect, term in reading.terms("opinions"):
-            if aspect.opinions is not None:
-                in_text = to_tags(map(text.tokens.covering, aspect.opinions), len(text.tokens.ids))
-                places.append(text.place(term))
-                tags.append(np.pad(in_text, REACH)[term[0] : term[0] + 2 * REACH])
+        for text in batch.labelled_for(self):
+            for aspect, term in text.terms:
+                if aspect.opinions is not None:
+                    in_text = to_tags(map(text.tokens.covering, aspect.opinions), len(text.tokens.ids))
+                    places.append(text.place(term))
+                    tags.append(np.pad(in_text, REACH)[term[0] : term[0] + 2 * REACH])
         if not places:
             return None
 
-        rows = reading.tensor(places)
+        rows = batch.tensor(places)
         in_window = Surroundings.of(rows).in_window
-        right = reading.tensor(np.stack(tags))[in_window]
-        logits = self.logits(reading.vectors, rows)[in_window]
-        return Marked(nn.functional.cross_entropy(logits, right), right, logits.argmax(-1))
+        targets = batch.tensor(np.stack(tags))[in_window]
+        logits = heads[self.name].logits(batch.vectors, rows)[in_window]
+        return Output(cross_entropy(logits, targets), targets, logits.argmax(-1))
+
+    def measures(self, predictions: Sequence[Prediction]) -> dict[str, Scores]:
+        gold = {
+            (place, span) for place, term in gold_terms(predictions).items() for span in term.opinions or ()
+        }
+        predicted = {
+            (place, tuple(span))
+            for place, finding in found_terms(predictions, self.name).items()
+            for span in (finding.data or {}).get("spans", ())
+        }
+        return {"terms with opinions": match_scores(gold, predicted)} if gold else {}

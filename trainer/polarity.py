@@ -1,80 +1,88 @@
-"""The heads behind the `polarity` analyzer, and their loss."""
+"""The `polarity` task: what a review thinks of each of its terms."""
 
-from abc import abstractmethod
+from __future__ import annotations
+
 from collections import Counter
-from collections.abc import Mapping
-
-import torch
-from torch import Tensor, nn
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from reviewmill.contract import SENTIMENTS
-from reviewmill.inference.tags import REACH
-from reviewmill.trainer.examples import Example
-from reviewmill.trainer.heads import Design, Head, Marked, Surroundings, dense_layers
-from reviewmill.trainer.reading import Reading
-from reviewmill.trainer.recipe import Task
+from reviewmill.trainer.data.examples import Example
+from reviewmill.trainer.evaluation.metrics import Scores, label_scores, match_scores
+from reviewmill.trainer.evaluation.predictions import Prediction, found_terms, gold_terms
+from reviewmill.trainer.model.design import Design
+from reviewmill.trainer.task import Features, Output, Task
 
-NARROW = 48
+if TYPE_CHECKING:
+    from reviewmill.trainer.model.batch import EncodedBatch
+    from reviewmill.trainer.model.heads import Head
 
 
-class TermJudge(Head):
-    @abstractmethod
-    def judge_all(self, reading: Reading) -> Tensor:
-        """The logits for each of the step's terms."""
+class Polarity(Task):
+    name = "polarity"
+    loss_weight = 0.7
+    features = ("tokens", "pairs")
+    needs_terms = True
 
-    def count_classes(self, example: Example) -> Counter[int]:
+    def is_labelled(self, example: Example) -> bool:
+        return any(aspect.polarity for aspect in example.aspects or ())
+
+    def count_classes(self, example: Example, head: Head) -> Counter[int]:
         return Counter(SENTIMENTS.index(each.sentiment) for each in example.aspects or () if each.sentiment)
 
-    def mark(self, reading: Reading, heads: Mapping[Task, Head]) -> Marked | None:
-        terms = [(text.lesson.source, aspect.polarity) for text, aspect, _ in reading.terms("polarity")]
-        labelled = {row: source for row, (source, polarity) in enumerate(terms) if polarity}
+    def head(self, width: int, design: Design, features: Features) -> Head:
+        from reviewmill.trainer.model.heads import PairClassifier, TermClassifier
+
+        return (PairClassifier if features == "pairs" else TermClassifier)(width, design, len(SENTIMENTS))
+
+    def loss(self, batch: EncodedBatch, heads: Mapping[str, Head]) -> Output | None:
+        import torch
+
+        from reviewmill.trainer.model.heads import PairClassifier
+
+        head, texts = heads[self.name], batch.labelled_for(self)
+        terms = [(text, aspect, term) for text in texts for aspect, term in text.terms]
+        labelled = {row: text.sample.source for row, (text, aspect, _) in enumerate(terms) if aspect.polarity}
         if not labelled:
             return None
 
-        odds = reading.tensor([(1.0, source.neutral_odds, 1.0) for source in labelled.values()])
-        logits = self.judge_all(reading)[list(labelled)] + odds.log()
-        chances = reading.tensor([polarity for _, polarity in terms if polarity])
-        losses = nn.functional.cross_entropy(logits, chances, reduction="none")
-        return Marked(self.weighed(losses, chances.argmax(-1)), chances.argmax(-1), logits.argmax(-1))
+        if isinstance(head, PairClassifier):
+            logits = head.logits(torch.cat([text.pooled for text in texts]))
+        else:
+            logits = head.logits(batch.vectors, batch.tensor([text.place(term) for text, _, term in terms]))
+
+        odds = batch.tensor([(1.0, source.neutral_odds, 1.0) for source in labelled.values()])
+        logits = logits[list(labelled)] + odds.log()
+        soft_targets = batch.tensor([aspect.polarity for _, aspect, _ in terms if aspect.polarity])
+        losses = torch.nn.functional.cross_entropy(logits, soft_targets, reduction="none")
+        targets = soft_targets.argmax(-1)
+        return Output(head.weighted_mean(losses, targets), targets, logits.argmax(-1))
+
+    def measures(self, predictions: Sequence[Prediction]) -> dict[str, Scores]:
+        pairs = [(aspect.sentiment, finding) for each in predictions for aspect, finding in each.polarities]
+        is_end_to_end = pairs and "ate" in predictions[0].found
+        return {
+            "polarity": label_scores(pairs),
+            **(_end_to_end_measures(predictions) if is_end_to_end else {}),
+        }
 
 
-class PolarityHead(TermJudge):
-    """Judges a term from its own vectors and from the words around it that it attends to."""
+def _end_to_end_measures(predictions: Sequence[Prediction]) -> dict[str, Scores]:
+    """Terms labelled as a conflict are left out on both sides."""
+    aspects = gold_terms(predictions)
+    labels = {place: aspect.sentiment for place, aspect in aspects.items() if aspect.sentiment}
+    gold = set(labels.items())
+    predicted = {
+        (place, finding.label)
+        for place, finding in found_terms(predictions, "polarity").items()
+        if place in labels or place not in aspects
+    }
 
-    def __init__(self, width: int, design: Design) -> None:
-        super().__init__(width, design)
-        self.query = nn.Linear(width, NARROW)
-        self.context = nn.Linear(width, NARROW)
-        self.nearness = nn.Parameter(-torch.arange(-REACH, REACH + 1).abs() / 8)
-        self.judge = nn.Sequential(nn.Linear(width + NARROW, 128), nn.GELU(), nn.Linear(128, len(SENTIMENTS)))
-
-    def logits(self, vectors: Tensor, places: Tensor) -> Tensor:
-        around = Surroundings.of(places)
-        terms = around.term_vectors(vectors)
-        context = around.gather(self.context(vectors))
-
-        scores = (context @ self.query(terms)[:, :, None])[:, :, 0] / NARROW**0.5 + self.nearness[
-            around.distance
-        ]
-        attention = scores.masked_fill(~around.in_window, -1e4).softmax(-1)
-        logits: Tensor = self.judge(torch.cat([terms, (attention[:, None] @ context)[:, 0]], dim=-1))
-        return logits / self.temperature
-
-    def judge_all(self, reading: Reading) -> Tensor:
-        places = [text.place(term) for text, _, term in reading.terms("polarity")]
-        return self.logits(reading.vectors, reading.tensor(places))
-
-
-class PairedPolarityHead(TermJudge):
-    """Judges a term from the encoder's summary of its sentence paired with it."""
-
-    def __init__(self, width: int, design: Design) -> None:
-        super().__init__(width, design)
-        self.judge = dense_layers(width, design.head, self.classes)
-
-    def logits(self, summaries: Tensor) -> Tensor:
-        logits: Tensor = self.judge(summaries)
-        return logits / self.temperature
-
-    def judge_all(self, reading: Reading) -> Tensor:
-        return self.logits(torch.cat([text.summaries for text in reading.teaching("polarity")]))
+    # Some sets label only the terms that carry an opinion, and are fairly measured on those alone.
+    gold_polar = {pair for pair in gold if pair[1] != "neutral"}
+    predicted_polar = {pair for pair in predicted if pair[1] != "neutral"}
+    return {
+        "terms with polarity": match_scores(gold, predicted),
+        "non-neutral terms": match_scores({p for p, _ in gold_polar}, {p for p, _ in predicted_polar}),
+        "non-neutral terms with polarity": match_scores(gold_polar, predicted_polar),
+    }

@@ -2,11 +2,11 @@
 
 import tomllib
 from collections.abc import Mapping
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -17,15 +17,23 @@ from pydantic import (
 )
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.inference.designs import WordModel
+from reviewmill.inference.checkpoints import WordModel
+from reviewmill.trainer.model.design import HeadDesign, Labels
+from reviewmill.trainer.tasks import TASKS
+from reviewmill.wording import explain_invalid
 
-Task = Literal["stars", "ate", "polarity", "opinions"]
-TASKS: tuple[Task, ...] = get_args(Task)
-
-Labels = Literal["5", "3", "25", "score"]
 Measure = Literal["loss", "accuracy", "F1"]
 
 RECIPES = Path(__file__).parent / "recipes"
+
+
+def _known_task(name: str) -> str:
+    if name not in TASKS:
+        raise ValueError(f"there is no task {name}; choose from {', '.join(TASKS)}")
+    return name
+
+
+TaskName = Annotated[str, AfterValidator(_known_task)]
 
 
 class DataSet(BaseModel):
@@ -36,7 +44,7 @@ class DataSet(BaseModel):
     path: Path
     epochs: float | None = Field(default=None, ge=0)
     """Passes over the file, which may be a fraction. By default, the recipe's."""
-    tasks: tuple[Task, ...] = TASKS
+    tasks: tuple[TaskName, ...] = tuple(TASKS)
     opinionated_only: bool = False
     """The file marks only the terms that carry an opinion, so an unmarked word may be a neutral term."""
     neutral_odds: float = Field(default=1, gt=0)
@@ -49,15 +57,6 @@ class DataSet(BaseModel):
     teacher_epochs: float | None = Field(default=None, ge=0)
     credit: str = ""
     """The file's origin and terms, for the model card."""
-
-
-class HeadDesign(BaseModel, extra="forbid", frozen=True):
-    plain: bool = False
-    """Dense layers on a window's summary, or a linear tagger, in place of the bundled kind of head."""
-    dense: tuple[PositiveInt, ...] = ()
-    """The widths of a plain head's hidden layers."""
-    batch_norm: bool = False
-    dropout: float = Field(default=0, ge=0, lt=1)
 
 
 class Augmentation(BaseModel, extra="forbid", frozen=True):
@@ -125,7 +124,7 @@ class Recipe(BaseModel):
     weight_decay: float = Field(default=0.01, ge=0)
     dropout: float = Field(default=0, ge=0, lt=1)
     token_dropout: float = Field(default=0.04, ge=0, lt=1)
-    loss_weights: dict[Task, float] = {"stars": 0.5, "ate": 3, "polarity": 0.7, "opinions": 1.5}
+    loss_weights: dict[TaskName, float] = {name: task.loss_weight for name, task in TASKS.items()}
     class_weights: bool = False
     """Whether the losses of `stars` and `polarity` count each class equally, however rare it is."""
     augmentation: Augmentation = Augmentation()
@@ -213,14 +212,4 @@ def _validated(settings: dict[str, Any], changes: Mapping[str, object], subject:
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:
-        raise ReviewmillError(
-            f"{subject} needs correcting. {' '.join(map(_explain, error.errors()))}"
-        ) from None
-
-
-def _explain(problem: Any) -> str:
-    name = ".".join(map(str, problem["loc"]))
-    if problem["type"] != "extra_forbidden":
-        return f"{name or 'Its settings disagree'}: {problem['msg'].removeprefix('Value error, ')}."
-    nearest = get_close_matches(name, Recipe.model_fields, n=1)
-    return f"There is no setting called {name}." + (f" Did you mean {nearest[0]}?" if nearest else "")
+        raise ReviewmillError(f"{subject} needs correcting. {explain_invalid(error, Recipe)}") from None

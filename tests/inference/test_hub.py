@@ -34,12 +34,14 @@ def test_it_gives_the_models_own_verdict_in_the_order_of_its_labels(tmp_path, mo
     order, text = [2, 5, 1, 3, 4], "The food was superb."
     model = classifier(tmp_path, [f"{count} stars" for count in order])
     inputs = AutoTokenizer.from_pretrained(model)(text, return_tensors="pt")
-    chances = AutoModelForSequenceClassification.from_pretrained(model)(**inputs).logits[0].softmax(-1)
+    probabilities = AutoModelForSequenceClassification.from_pretrained(model)(**inputs).logits[0].softmax(-1)
 
     [first] = stars(model, text)
-    assert first.findings[0].value == pytest.approx((chances @ torch.tensor(order).float()).item(), abs=0.05)
+    assert first.findings[0].value == pytest.approx(
+        (probabilities @ torch.tensor(order).float()).item(), abs=0.05
+    )
 
-    monkeypatch.setitem(sys.modules, "reviewmill.inference.networks.classifiers", None)
+    monkeypatch.setitem(sys.modules, "reviewmill.inference.engines.torch.classifiers", None)
     assert stars(model, text) == [first]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from reviewmill import analyze
-from reviewmill.inference.cpu_engine import CpuEngine
+from reviewmill.inference.engines.onnx import OnnxEngine
 
 TESTS = Path(__file__).parents[1]
 HARD_TEXTS = [
@@ -62,7 +62,7 @@ def test_a_result_does_not_depend_on_its_neighbours():
 
 
 def test_all_analyzers_share_one_pass_and_a_repeated_text_is_read_once(monkeypatch):
-    read, windows = CpuEngine.read, []
-    monkeypatch.setattr(CpuEngine, "read", lambda self, given: windows.extend(given) or read(self, given))
+    read, windows = OnnxEngine.encode, []
+    monkeypatch.setattr(OnnxEngine, "encode", lambda self, given: windows.extend(given) or read(self, given))
     analyze(["The lid leaks.", "The seal is good.", "The lid leaks."])
     assert len(windows) == 2

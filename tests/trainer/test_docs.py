@@ -3,12 +3,12 @@ import shlex
 import tomllib
 from pathlib import Path
 
-from reviewmill.trainer.labelled import read_examples
+from reviewmill.trainer.data.readers import read_examples
 from reviewmill.trainer.recipe import RECIPES, Recipe
 from tests.trainer.toys import command
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "training.md").read_text()
+PAGE = "".join((ROOT / "docs" / name).read_text() for name in ("training.md", "recipes.md"))
 
 
 def blocks(language):

@@ -10,18 +10,19 @@ import torch
 from transformers import AutoModel
 
 from reviewmill.contract import Finding
-from reviewmill.inference.packing import read_windows
-from reviewmill.trainer.augmentation import vary
-from reviewmill.trainer.corpus import Part
-from reviewmill.trainer.evaluation import Answer, measure
-from reviewmill.trainer.examples import Aspect, Example, certain
-from reviewmill.trainer.heads import Design
-from reviewmill.trainer.learning import rate_share
-from reviewmill.trainer.lessons import plan_lessons
-from reviewmill.trainer.pruning import narrow
+from reviewmill.inference.engines.torch.packing import encode_packed
+from reviewmill.trainer.data.augmentation import vary
+from reviewmill.trainer.data.corpus import Part
+from reviewmill.trainer.data.examples import Aspect, Example, certain
+from reviewmill.trainer.data.sampling import plan_samples
+from reviewmill.trainer.evaluation.measuring import measure
+from reviewmill.trainer.evaluation.predictions import Prediction
+from reviewmill.trainer.loop.optimizer import learning_rate_factor
+from reviewmill.trainer.loop.search import best_of, search
+from reviewmill.trainer.model.design import Design
+from reviewmill.trainer.model.pruning import narrow
 from reviewmill.trainer.recipe import Augmentation, DataSet, Recipe
-from reviewmill.trainer.search import best_of, search
-from reviewmill.trainer.stars import StarsHead
+from reviewmill.trainer.stars import Stars
 
 SKEWED = [Example(f"text {n}", stars) for n, stars in enumerate([5] * 16 + [1] * 3 + [3])]
 
@@ -53,22 +54,22 @@ def test_each_kind_of_change(change, expected):
 )
 def test_augmentation_is_aimed_and_leaves_held_out_texts_alone(classes, copies):
     part = Part(DataSet(path="a"), SKEWED, dev=[Example("held out", 2)])
-    lessons = plan_lessons(
+    samples = plan_samples(
         [part], ["stars"], Recipe(epochs=1, augmentation={"copies": 2, "classes": classes})
     )
-    assert Counter(lesson.example.stars for lesson in lessons if lesson.varied) == copies
+    assert Counter(sample.example.stars for sample in samples if sample.varied) == copies
 
 
 def test_class_weights_make_each_class_count_equally():
-    head = StarsHead(4, Design(labels="3"))
-    head.balance(SKEWED)
+    head = Stars().head(4, Design(labels="3"), "tokens")
+    head.balance(sum((Stars().count_classes(example, head) for example in SKEWED), Counter()))
     assert (head.class_weights * torch.tensor([3, 1, 16])).tolist() == pytest.approx([20 / 3] * 3)
 
 
 @pytest.mark.parametrize(("schedule", "midway"), [("constant", 1), ("linear", 0.5), ("polynomial", 0.25)])
 def test_the_rate_warms_up_and_then_follows_its_schedule(schedule, midway):
     recipe = Recipe(schedule=schedule, warmup=0.2)
-    assert [rate_share(recipe, share, 0.01) for share in (0, 0.1, 0.2, 0.6)] == pytest.approx(
+    assert [learning_rate_factor(recipe, share, 0.01) for share in (0, 0.1, 0.2, 0.6)] == pytest.approx(
         [0.05, 0.5, 1, midway]
     )
 
@@ -84,11 +85,11 @@ def test_narrowing_drops_the_units_that_others_can_stand_in_for(toy):
     for layer in model.encoder.layer:
         layer.intermediate.dense.weight[32:] = layer.intermediate.dense.weight[:32]
     sample = list(np.random.default_rng(0).integers(5, 25, (40, 12)))
-    before = torch.cat(read_windows(model, sample))
+    before = torch.cat(encode_packed(model, sample))
 
     narrow(model, 32, sample)
     assert model.encoder.layer[0].intermediate.dense.weight.shape == (32, 32)
-    assert (torch.cat(read_windows(model, sample)) - before).abs().mean() < 0.05
+    assert (torch.cat(encode_packed(model, sample)) - before).abs().mean() < 0.05
 
 
 def test_measures_of_terms_are_those_worked_out_by_hand():
@@ -106,7 +107,7 @@ def test_measures_of_terms_are_those_worked_out_by_hand():
 
     scores = measure(
         [
-            Answer(
+            Prediction(
                 Example("wine list and food and beer", aspects=aspects),
                 {"ate": found, "polarity": found},
                 judged,
@@ -123,9 +124,9 @@ def test_measures_of_terms_are_those_worked_out_by_hand():
 
 def test_a_skipped_review_counts_as_wrong():
     four = [Finding("positive", 4.5, 1, data={"stars": 4})]
-    answers = [
-        Answer(Example("a", stars), {"stars": found}, None)
+    predictions = [
+        Prediction(Example("a", stars), {"stars": found}, None)
         for stars, found in [(4, four), (5, four), (1, [])]
     ]
-    scores = measure(answers)["stars"]
+    scores = measure(predictions)["stars"]
     assert (scores["accuracy"], scores["within one"]) == pytest.approx((1 / 3, 2 / 3))

@@ -11,7 +11,7 @@ from math import ceil
 from typing import Self
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.inference.devices import core_count, gpu_count
+from reviewmill.inference.engines.devices import core_count, gpu_count
 from reviewmill.settings import Settings
 from reviewmill.worker.score.messages import ScoringRequest
 from reviewmill.worker.score.process import CrashError, ScoringProcess, StoppedError

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from reviewmill.contract import Analyzer, Batch, Finding
 from reviewmill.errors import ReviewmillError
-from reviewmill.inference.sentences import sentence_of, sentence_spans
+from reviewmill.inference.text.sentences import sentence_spans
 from reviewmill.plugins.aspect_names import aspect_name
+from reviewmill.plugins.ate import term_finding
 
 
 class NamedTerms(Analyzer):
@@ -32,10 +33,7 @@ class NamedTerms(Analyzer):
         # The pattern takes "wines" for a plural of "win"; the names tell them apart.
         matches = [match for match in self._pattern.finditer(text) if aspect_name(match[0]) in self._names]
         sentences = sentence_spans(text) if matches else []
-        return [
-            Finding(aspect_name(m[0]), span=m.span(), data={"sentence": sentence_of(m.span(), sentences)})
-            for m in matches
-        ]
+        return [term_finding(text, match.span(), sentences) for match in matches]
 
 
 def _forms(term: str) -> str:

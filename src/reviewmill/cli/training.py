@@ -16,7 +16,7 @@ from reviewmill.settings import Settings
 from reviewmill.wording import counted
 
 if TYPE_CHECKING:
-    from reviewmill.trainer.examples import Example
+    from reviewmill.trainer.data.examples import Example
 
 commands = typer.Typer()
 
@@ -45,8 +45,7 @@ LabelColumn = Annotated[str | None, typer.Option(help="The column of negative, n
 def train(
     settings: Settings,
     task: Annotated[
-        Literal["stars", "ate", "polarity", "opinions", "joint"],
-        typer.Argument(help="The analyzer to train. joint is all that the data has labels for."),
+        str, typer.Argument(help="The analyzer to train, or joint for all that the data has labels for.")
     ],
     out: Annotated[Path, typer.Option(help="The checkpoint folder to write.")],
     data: Data = None,
@@ -71,8 +70,12 @@ def train(
     label_column: LabelColumn = None,
 ) -> None:
     """Train analyzers, and write a checkpoint folder. After an interruption, the same command resumes."""
-    from reviewmill.trainer.corpus import Sources
-    from reviewmill.trainer.recipe import TASKS, load_recipe, read_change
+    from reviewmill.trainer.data.corpus import Sources
+    from reviewmill.trainer.recipe import load_recipe, read_change
+    from reviewmill.trainer.tasks import TASKS
+
+    if task not in (*TASKS, "joint"):
+        raise typer.BadParameter(f"{task} is not one of {', '.join(TASKS)} or joint.", param_hint="TASK")
 
     options = {"backbone": backbone, "labels": labels, "max_steps": max_steps, "max_minutes": max_minutes}
     chosen = load_recipe(recipe, **options, seed=seed).changed(dict(map(read_change, changes or ())))
@@ -80,15 +83,15 @@ def train(
     sources = Sources(data or (), dev or (), test or (), stored, settings, label_column)
 
     with needing_extra("train", "Training"):
-        from reviewmill.trainer import process, training
+        from reviewmill.trainer import run
 
-    process.prepare_process()
+    run.prepare_process()
     _show_progress()
-    tasks = TASKS if task == "joint" else [task]
-    outcome = training.train(training.Run(tasks, chosen, sources, out, teacher, trials, settings.device))
+    tasks = list(TASKS) if task == "joint" else [task]
+    outcome = run.train(run.Run(tasks, chosen, sources, out, teacher, trials, settings.device))
 
     _show_scores(outcome.scores)
-    warn(f"Done. See {out / training.PAGE}, and score with it by adding: --checkpoint {out}")
+    warn(f"Done. See {out / run.PAGE}, and score with it by adding: --checkpoint {out}")
 
 
 @commands.command()
@@ -102,29 +105,29 @@ def evaluate(
 ) -> None:
     """Measure the analyzers on labelled data. It runs the code that scores dumps."""
     from reviewmill.pipeline import load_pipeline
-    from reviewmill.trainer.corpus import DATABASE
-    from reviewmill.trainer.evaluation import examine, measure
-    from reviewmill.trainer.labelled import read_examples
-    from reviewmill.trainer.seen import read_seen
+    from reviewmill.trainer.data.corpus import DATABASE
+    from reviewmill.trainer.data.leakage import read_fingerprints
+    from reviewmill.trainer.data.readers import read_examples
+    from reviewmill.trainer.evaluation.measuring import measure, predict_labelled
 
     _show_progress()
     sets = {str(path): read_examples(path, settings, label_column) for path in data or ()}
     if stored := _stored_reviews(settings, from_db, data):
         sets[str(DATABASE)] = stored
 
-    pipeline, seen, scores = load_pipeline(settings), read_seen(settings.checkpoint), {}
+    pipeline, learnt, scores = load_pipeline(settings), read_fingerprints(settings.checkpoint), {}
     for name, examples in sets.items():
-        answers = examine(pipeline, examples)
-        warn(f"Measured {counted(len(answers), 'labelled text')} of {name}.")
-        scores[name] = measure(answers)
+        predictions = predict_labelled(pipeline, examples)
+        warn(f"Measured {counted(len(predictions), 'labelled text')} of {name}.")
+        scores[name] = measure(predictions)
         if not scores[name]:
             raise ReviewmillError(
                 f"{name} has no labels that these analyzers can be measured on. Name its column of ratings "
                 "with --rating-column, or its column of sentiments with --label-column."
             )
 
-        unseen = [answer for answer in answers if answer.example.fingerprint not in seen]
-        if shared := len(answers) - len(unseen):
+        unseen = [prediction for prediction in predictions if prediction.example.fingerprint not in learnt]
+        if shared := len(predictions) - len(unseen):
             warn(f"The checkpoint learnt from {shared:,} of the texts in {name}.")
             if fair := measure(unseen):
                 scores[f"{name}, without the texts that were learnt from"] = fair
@@ -141,7 +144,7 @@ def _stored_reviews(settings: Settings, from_db: bool, data: Files) -> list["Exa
     if not from_db:
         return []
 
-    from reviewmill.trainer.examples import rated
+    from reviewmill.trainer.data.examples import rated
     from reviewmill.worker.store.database import read_only
 
     with read_only(settings.db) as connection:
@@ -160,7 +163,7 @@ def _show_progress() -> None:
 
 
 def _show_scores(scores: Mapping[str, Mapping[str, dict[str, float]]]) -> None:
-    from reviewmill.trainer.tables import score_rows
+    from reviewmill.trainer.evaluation.metrics import score_rows
 
     for file, measures in scores.items():
         header, *rows = score_rows(measures)

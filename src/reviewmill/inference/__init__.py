@@ -1,6 +1,6 @@
 """Checkpoints, text windows, and the CPU and GPU engines.
 
-A text is cut by `sentences` and `windows`, read by an engine in `encoder`, and judged by `heads`.
+A text is tokenized in `text`, encoded by one of the `engines` in `encoder`, and classified by `heads`.
 """
 
 from collections.abc import Sequence

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from reviewmill.contract import Analyzer, Batch, Finding, Skipped
 from reviewmill.inference.checkpoints import find_head
-from reviewmill.inference.sentences import Span
+from reviewmill.inference.text.sentences import Span
 from reviewmill.settings.models import ModelSettings
 
 if TYPE_CHECKING:

@@ -10,10 +10,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.inference.designs import WordModel
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -24,6 +23,32 @@ WEIGHTS = "model.safetensors"
 
 def bundled_checkpoint() -> Path:
     return Path(str(files("reviewmill.plugins"))) / "checkpoints"
+
+
+class WordModel(BaseModel, extra="forbid", frozen=True):
+    """An encoder that learns from scratch, over a vocabulary of whole words."""
+
+    kind: Literal["cnn-lstm", "bilstm", "lstm", "transformer"]
+    vocabulary: int = Field(default=20_000, gt=4)
+    lemmas: bool = True
+    keep_stop_words: bool = False
+
+    embedding: PositiveInt = 128
+    hidden: tuple[PositiveInt, ...] = Field(default=(128,), min_length=1)
+    """The width of each LSTM layer."""
+    filters: PositiveInt = 64
+
+    size: tuple[PositiveInt, PositiveInt, PositiveInt] = (128, 4, 2)
+    """A transformer's width, heads and layers."""
+    normalise_heads: bool = False
+    """Whether the attention heads' joined output is normalised before the residual sum."""
+
+    @model_validator(mode="after")
+    def _heads_share_the_width(self) -> Self:
+        width, heads, _ = self.size
+        if width % heads or width % 2:
+            raise ValueError("the width in size must be even, and a multiple of the number of heads")
+        return self
 
 
 class Manifest(BaseModel, frozen=True):

@@ -13,16 +13,15 @@ from tokenizers import Tokenizer
 from reviewmill.contract import Batch
 from reviewmill.errors import needing_extra
 from reviewmill.inference.checkpoints import TOKENIZER, EncoderManifest
-from reviewmill.inference.cpu_engine import CpuEngine
-from reviewmill.inference.devices import core_count, gpu_count
-from reviewmill.inference.pairs import paired_window
-from reviewmill.inference.sentences import Span
-from reviewmill.inference.windows import Floats, Integers, Tokens, WindowCutter
+from reviewmill.inference.engines.devices import core_count, gpu_count
+from reviewmill.inference.engines.onnx import OnnxEngine
+from reviewmill.inference.text.sentences import Span
+from reviewmill.inference.text.windows import Floats, Integers, Tokens, WindowTokenizer, paired_window
 from reviewmill.settings.models import ModelSettings
 
 
 class Engine(Protocol):
-    def read(self, windows: Sequence[Integers]) -> list[Floats]: ...
+    def encode(self, windows: Sequence[Integers]) -> list[Floats]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +30,7 @@ class EncodedText:
     tokens: Tokens
     vectors: Floats
     """One row for each token, from an encoder that gives them."""
-    summaries: Floats
+    pooled: Floats
     """One row for each window: the first that the encoder gave for it."""
 
     @property
@@ -42,7 +41,7 @@ class EncodedText:
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    cutter: WindowCutter
+    tokenizer: WindowTokenizer
     engine: Engine
     width: int
     paired: bool = False
@@ -51,24 +50,26 @@ class Encoder:
 
     def encode(self, texts: Sequence[str]) -> list[EncodedText]:
         """Identical texts are read once."""
-        cut = {text: self.cutter.cut(text) for text in dict.fromkeys(texts)}
+        tokenized = {text: self.tokenizer.tokenize(text) for text in dict.fromkeys(texts)}
         nothing = np.empty((0, self.width), dtype=np.float32)
         if self.paired:  # There is nothing to read until the terms are known.
-            return [EncodedText(text, cut[text], nothing, nothing) for text in texts]
+            return [EncodedText(text, tokenized[text], nothing, nothing) for text in texts]
 
-        read = iter(
-            self.engine.read([window for tokens in cut.values() for window in self.cutter.inputs(tokens)])
+        outputs = iter(
+            self.engine.encode(
+                [window for tokens in tokenized.values() for window in self.tokenizer.inputs(tokens)]
+            )
         )
         encoded = {}
-        for text, tokens in cut.items():
-            windows = list(islice(read, len(tokens.windows)))
-            vectors = np.concatenate([nothing, *(window[self.cutter.unmarked] for window in windows)])
+        for text, tokens in tokenized.items():
+            windows = list(islice(outputs, len(tokens.windows)))
+            vectors = np.concatenate([nothing, *(window[self.tokenizer.content] for window in windows)])
             encoded[text] = EncodedText(text, tokens, vectors, np.array([window[0] for window in windows]))
         return [encoded[text] for text in texts]
 
-    def summarise_pairs(self, tokens: Tokens, terms: Sequence[Span]) -> Floats:
+    def pool_pairs(self, tokens: Tokens, terms: Sequence[Span]) -> Floats:
         """One row for each range of tokens, read as a pair with its sentence."""
-        pairs = self.engine.read([paired_window(self.cutter, tokens, term) for term in terms])
+        pairs = self.engine.encode([paired_window(self.tokenizer, tokens, term) for term in terms])
         return np.array([pair[0] for pair in pairs])
 
     def shared_pass(self, batch: Batch, wanted: Sequence[int]) -> list[EncodedText]:
@@ -99,24 +100,24 @@ def _open_encoder(folder: Path, manifest: EncoderManifest, settings: ModelSettin
     background = None
     if gpu_count(settings.device):
         with needing_extra("gpu", "Scoring on a GPU"):
-            from reviewmill.inference.networks.storage import load_network
-            from reviewmill.inference.torch_engine import TorchEngine
+            from reviewmill.inference.engines.torch.engine import TorchEngine
+            from reviewmill.inference.engines.torch.storage import load_network
         engine = TorchEngine(load_network(folder, manifest).cuda())
     else:
         threads = settings.threads or core_count()
-        engine = CpuEngine(folder, threads)
+        engine = OnnxEngine(folder, threads)
         if threads > 1:  # One pass is cut into windows while the one before it is read.
             background = ThreadPoolExecutor(2, "ahead")
 
     width = manifest.architecture["hidden_size"]
-    return Encoder(load_cutter(folder, manifest), engine, width, manifest.paired, background)
+    return Encoder(load_window_tokenizer(folder, manifest), engine, width, manifest.paired, background)
 
 
-def load_cutter(folder: Path, manifest: EncoderManifest) -> WindowCutter:
-    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+def load_window_tokenizer(folder: Path, manifest: EncoderManifest) -> WindowTokenizer:
+    backend = Tokenizer.from_file(str(folder / TOKENIZER))
     if manifest.words is None:
-        return WindowCutter(tokenizer, manifest.window)
+        return WindowTokenizer(backend, manifest.window)
 
-    from reviewmill.inference.words import WordCutter  # nltk is slow to import.
+    from reviewmill.inference.text.words import WordTokenizer  # nltk is slow to import.
 
-    return WordCutter(tokenizer, manifest.window, manifest.words)
+    return WordTokenizer(backend, manifest.window, manifest.words)

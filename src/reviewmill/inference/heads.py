@@ -9,23 +9,22 @@ import numpy as np
 
 from reviewmill.inference.checkpoints import GRAPH, HeadCheckpoint
 from reviewmill.inference.encoder import EncodedText, load_encoder
-from reviewmill.inference.marks import without_stray_marks
-from reviewmill.inference.sentences import Span
-from reviewmill.inference.sessions import open_session
-from reviewmill.inference.tags import BEGINS, OUTSIDE, REACH, to_ranges
-from reviewmill.inference.windows import Floats
+from reviewmill.inference.engines.onnx import open_session
+from reviewmill.inference.text.sentences import Span
+from reviewmill.inference.text.tags import BEGINS, OUTSIDE, REACH, strip_punctuation, to_ranges
+from reviewmill.inference.text.windows import Floats
 from reviewmill.settings.models import ModelSettings
 
-# The chances at which a word is tagged. They gave the best F1 on held-out data.
-LEAST_CHANCE_OF_TERM = 0.35
-LEAST_CHANCE_OF_OPINION = 0.5
+# The probabilities at which a word is tagged. They gave the best F1 on held-out data.
+TERM_THRESHOLD = 0.35
+OPINION_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class JudgedTerm:
+class ClassifiedTerm:
     span: Span
     tokens: Span
-    chances: Floats
+    probabilities: Floats
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,51 +38,51 @@ class LoadedHead:
         checkpoint.manifest.verify(checkpoint.folder)
         self.encoder = load_encoder(checkpoint.encoder_folder, settings)
         self._session = open_session(checkpoint.folder / GRAPH)
-        self._reads_summaries = self._session.get_inputs()[0].name == "summaries"
+        self._takes_pooled = self._session.get_inputs()[0].name == "summaries"
 
-    def judge_text(self, text: EncodedText) -> Floats:
-        inputs = {"summaries": text.summaries} if self._reads_summaries else {"vectors": text.vectors}
-        chances: Floats = self._session.run(None, inputs)[0]
-        return chances
+    def classify_text(self, text: EncodedText) -> Floats:
+        inputs = {"summaries": text.pooled} if self._takes_pooled else {"vectors": text.vectors}
+        probabilities: Floats = self._session.run(None, inputs)[0]
+        return probabilities
 
-    def judge_terms(self, text: EncodedText, spans: Sequence[Span]) -> Iterator[JudgedTerm]:
-        """The head's verdict on each span, within its window. A span with no token in it gets none."""
+    def classify_terms(self, text: EncodedText, spans: Sequence[Span]) -> Iterator[ClassifiedTerm]:
+        """The head's probabilities for each span, within its window. A span with no token in it gets none."""
         terms = [(span, tokens) for span in spans if (tokens := text.tokens.covering(span))[0] < tokens[1]]
 
         for window, group in groupby(terms, key=lambda term: text.tokens.window_of(term[1][0])):
             in_window = list(group)
             inputs = self._term_inputs(text, [tokens for _, tokens in in_window], window)
-            chances = self._session.run(None, inputs)[0]
-            for (span, tokens), verdict in zip(in_window, chances, strict=True):
-                yield JudgedTerm(span, tokens, verdict)
+            probabilities = self._session.run(None, inputs)[0]
+            for (span, tokens), row in zip(in_window, probabilities, strict=True):
+                yield ClassifiedTerm(span, tokens, row)
 
     def _term_inputs(self, text: EncodedText, terms: Sequence[Span], window: Span) -> dict[str, Any]:
         if self.encoder.paired:
-            return {"summaries": self.encoder.summarise_pairs(text.tokens, terms)}
+            return {"summaries": self.encoder.pool_pairs(text.tokens, terms)}
         places = np.array([(*term, *window) for term in terms], dtype=np.int64) - window[0]
         return {"vectors": text.vectors[slice(*window)], "places": places}
 
     def tag_text(self, text: EncodedText) -> list[Phrase]:
-        return _phrases(self.judge_text(text), text, 0, LEAST_CHANCE_OF_TERM)
+        return _phrases(self.classify_text(text), text, 0, TERM_THRESHOLD)
 
     def tag_around_terms(
         self, text: EncodedText, spans: Sequence[Span]
     ) -> Iterator[tuple[Span, list[Phrase]]]:
         """Each span, with the phrases near it that the head tags."""
-        for term in self.judge_terms(text, spans):
+        for term in self.classify_terms(text, spans):
             start, end = text.tokens.window_of(term.tokens[0])
             reach = term.tokens[0] - REACH
             first = max(start, reach)
-            nearby = term.chances[first - reach : end - reach].copy()
+            nearby = term.probabilities[first - reach : end - reach].copy()
             nearby[:, BEGINS] = 0  # Opinion words side by side are one phrase, as in "too high".
-            yield term.span, _phrases(nearby, text, first, LEAST_CHANCE_OF_OPINION)
+            yield term.span, _phrases(nearby, text, first, OPINION_THRESHOLD)
 
 
-def _phrases(chances: Floats, text: EncodedText, first: int, least_chance: float) -> list[Phrase]:
+def _phrases(probabilities: Floats, text: EncodedText, first: int, threshold: float) -> list[Phrase]:
     """A phrase is as sure as its least sure token."""
-    outside = chances[:, OUTSIDE].tolist()
+    outside = probabilities[:, OUTSIDE].tolist()
     return [
         Phrase(span, 1 - max(outside[start - first : end - first]))
-        for start, end in to_ranges(chances, text.tokens, first, least_chance)
-        if (span := without_stray_marks(text.text, text.tokens.in_text((start, end))))
+        for start, end in to_ranges(probabilities, text.tokens, first, threshold)
+        if (span := strip_punctuation(text.text, text.tokens.in_text((start, end))))
     ]

@@ -18,7 +18,7 @@ def hub_checkpoint(name: str) -> Path:
         return checkpoint
 
     with needing_extra("gpu", f"Converting {name}"):
-        from reviewmill.inference.networks.classifiers import convert
+        from reviewmill.inference.engines.torch.classifiers import convert
 
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / "converting.lock"):

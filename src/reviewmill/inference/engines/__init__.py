@@ -1,0 +1,1 @@
+"""What runs an encoder: onnxruntime on a CPU, or torch."""

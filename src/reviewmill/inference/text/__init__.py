@@ -1,0 +1,1 @@
+"""Text to sentences, tokens and windows, and tags back to spans."""

@@ -1,0 +1,43 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reviewmill.inference.text.sentences import sentence_spans
+
+
+def sentences(text):
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Good lid. Bad seal!", ["Good lid.", "Bad seal!"]),
+        ("The room was filthy.The staff were kind.", ["The room was filthy.", "The staff were kind."]),
+        ("Pros: light\r\n\r\nCons: loud", ["Pros: light", "Cons: loud"]),
+        ("We paid approx. 4.50 on Main St. for it.", ["We paid approx. 4.50 on Main St. for it."]),
+        ("Bought at example.com today", ["Bought at example.com today"]),
+        (" \n ", []),
+    ],
+)
+def test_reviews_break_where_a_reader_would_break_them(text, expected):
+    assert sentences(text) == expected
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.text(st.sampled_from(list('aB1 .!?")\n\u00a0😀')), max_size=60), st.sampled_from([1, 90]))
+def test_every_character_but_space_is_in_exactly_one_sentence(piece, repeats):
+    text = piece * repeats
+    assert "".join("".join(sentences(text)).split()) == "".join(text.split())
+
+
+def test_splitting_loads_no_scipy_and_leaves_nltk_whole_for_plugins():
+    program = (
+        "import sys; from reviewmill.inference.text.sentences import sentence_spans;"
+        "assert len(sentence_spans('One here. Two here.')) == 2 and 'scipy' not in sys.modules;"
+        "import nltk; assert nltk.stem.SnowballStemmer('english').stem('lids') == 'lid'"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

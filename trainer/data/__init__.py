@@ -1,0 +1,1 @@
+"""From labelled files to the samples that a run trains on."""

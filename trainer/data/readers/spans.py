@@ -1,0 +1,101 @@
+"""Aspects marked by offsets: SemEval and MAMS XML, and span JSON lines."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from reviewmill.contract import SENTIMENTS
+from reviewmill.dumps import DumpFile
+from reviewmill.errors import ReviewmillError
+from reviewmill.inference.ratings import SENTIMENT_OF
+from reviewmill.inference.text.sentences import Span
+from reviewmill.trainer.data.examples import Aspect, Example, certain
+
+
+def write_spans(examples: Iterable[Example], path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for example in examples:
+            aspects = [
+                {"start": aspect.span[0], "end": aspect.span[1], "polarity": aspect.polarity}
+                | {"opinions": aspect.opinions, "chance": aspect.probability}
+                for aspect in example.aspects or ()
+            ]
+            print(json.dumps({"aspects": aspects, "text": example.text, "stars": example.stars}), file=file)
+
+
+def read_xml(file: DumpFile) -> Iterator[Example]:
+    try:
+        with file.open() as stream:
+            sentences = list(ElementTree.parse(stream).iter("sentence"))
+    except ElementTree.ParseError as error:
+        raise ReviewmillError(f"{file.name} is not well-formed XML: {error}. Correct it.") from error
+
+    for number, sentence in enumerate(sentences, start=1):
+        terms = [term.attrib for term in sentence.iter("aspectTerm")]
+        aspects = [{**term, "start": term.get("from"), "end": term.get("to")} for term in terms]
+        yield _example(
+            {"text": sentence.findtext("text"), "aspects": aspects}, f"{file.name}, sentence {number}"
+        )
+
+
+def has_spans(file: DumpFile) -> bool:
+    first_line = file.head.strip().partition(b"\n")[0]
+    return file.suffix in (".jsonl", ".json", ".ndjson") and b'"aspects"' in first_line
+
+
+def read_spans(file: DumpFile) -> Iterator[Example]:
+    for number, line in enumerate(file.lines(), start=1):
+        if line.strip():
+            place = f"{file.name}, line {number}"
+            try:
+                record = json.loads(line)
+            except ValueError as error:
+                raise ReviewmillError(f"{place} is not JSON: {error}. Correct or remove it.") from error
+            yield _example(record, place)
+
+
+def _example(record: Any, place: str) -> Example:
+    try:
+        text, stars = record["text"], record.get("stars")
+        if not isinstance(text, str):
+            raise ValueError("it has no text")
+        if stars not in (None, *SENTIMENT_OF, *map(str, SENTIMENT_OF)):
+            raise ValueError(f"{stars!r} is not 1 to 5 stars")
+        return Example(text, stars and int(stars), tuple(_aspect(text, each) for each in record["aspects"]))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise ReviewmillError(f"{place} cannot be used: {cause}. Correct or remove it.") from error
+
+
+def _aspect(text: str, record: Any) -> Aspect:
+    span = _span(text, record["start"], record["end"])
+    marked = text[slice(*span)]
+    if record.get("term", marked).split() != marked.split():
+        raise ValueError(f"the span {span} holds {marked!r}, and not the term {record['term']!r}")
+
+    opinions = record.get("opinions")
+    spans = None if opinions is None else tuple(_span(text, *opinion) for opinion in opinions)
+    chance = 1 if record.get("chance") is None else float(record["chance"])
+    if not 0 < chance <= 1:
+        raise ValueError(f"the chance {chance} is not above 0 and at most 1")
+    return Aspect(span, _polarity(record["polarity"]), spans, chance)
+
+
+def _span(text: str, start: str | int, end: str | int) -> Span:
+    span = int(start), int(end)
+    if not (0 <= span[0] < span[1] <= len(text) and text[slice(*span)].strip()):
+        raise ValueError(f"the span {span} marks no words of the text")
+    return span
+
+
+def _polarity(label: Any) -> tuple[float, ...] | None:
+    label = label.strip().lower() if isinstance(label, str) else label
+    if label in (None, "conflict"):
+        return None
+    if label in SENTIMENTS:
+        return certain(label)
+    if isinstance(label, list) and len(label) == len(SENTIMENTS):
+        return tuple(map(float, label))
+    raise ValueError(f"the polarity {label!r} is not one of {', '.join(SENTIMENTS)} or conflict")

@@ -1,0 +1,1 @@
+"""Training on a stronger checkpoint's labels."""

@@ -1,0 +1,137 @@
+"""Distillation: a stronger checkpoint labels the aspects of reviews that have no such labels."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from reviewmill.contract import Finding
+from reviewmill.errors import ReviewmillError
+from reviewmill.pipeline import Pipeline
+from reviewmill.settings.models import Device
+from reviewmill.trainer.data.corpus import Part
+from reviewmill.trainer.data.examples import Aspect, Example
+from reviewmill.trainer.data.readers import read_examples
+from reviewmill.trainer.data.readers.spans import write_spans
+from reviewmill.trainer.data.sampling import draw
+from reviewmill.trainer.distill.uncertainty import most_uncertain, passages
+from reviewmill.trainer.evaluation.pipelines import pipeline_of
+from reviewmill.trainer.evaluation.predictions import Found, predict
+from reviewmill.trainer.loop.state import replacing
+from reviewmill.trainer.model.backbone import checkpoint_of
+from reviewmill.trainer.recipe import DataSet, Recipe
+
+log = logging.getLogger(__name__)
+
+TEXTS_PER_FILE = 1000
+SCREENED_PER_PASSAGE = 4
+MODEL_LABELLED = "aspects model-labelled by the teacher"
+
+
+@dataclass
+class Teacher:
+    checkpoint: Path
+    recipe: Recipe
+    store: Path
+    """The folder that keeps its labels, so that a resumed run does not redo them."""
+    device: Device = "auto"
+
+    def add_labels(self, parts: Sequence[Part]) -> Iterator[Part]:
+        """Each part, after one of those of its texts and passages that the teacher labelled."""
+        if "ate" not in self._pipeline.analyzers:
+            raise ReviewmillError(
+                "The teacher marks no aspects. Give --teacher a checkpoint for ate or polarity."
+            )
+
+        for part in parts:
+            if labelled := [*self._whole_texts(part), *self._uncertain_passages(part)]:
+                source = DataSet(
+                    path=part.source.path, epochs=part.source.teacher_epochs, credit=part.source.credit
+                )
+                yield Part(source, labelled, dev=[], labels=MODEL_LABELLED)
+
+            # Ratings that are rare would otherwise be left with too few texts, so the whole part stays.
+            yield part
+
+    def _whole_texts(self, part: Part) -> Iterator[Example]:
+        unlabelled = [example for example in part.train if example.aspects is None]
+        count = len(unlabelled) if part.source.teacher_labels is None else part.source.teacher_labels
+        random = np.random.default_rng(self.recipe.seed)
+        drawn = draw(unlabelled, min(count, len(unlabelled)), self.recipe.star_balance, random)
+
+        if chosen := {example.text: example for example in drawn}:
+            log.info(f"The teacher is labelling {len(chosen):,} texts of {part.name}.")
+        for texts in _in_files(list(chosen.values()), TEXTS_PER_FILE):
+            yield from (replace(chosen[each.text], aspects=each.aspects) for each in self._label(texts, list))
+
+    def _uncertain_passages(self, part: Part) -> Iterator[Example]:
+        if not (count := part.source.teacher_passages):
+            return
+
+        random = Random(self.recipe.seed)
+        shuffled = random.sample(part.train, len(part.train))
+        pool = list(dict.fromkeys(islice(passages(shuffled, random), count * SCREENED_PER_PASSAGE)))
+
+        log.info(f"The teacher is labelling {min(count, len(pool)):,} uncertain passages of {part.name}.")
+        for screened in _in_files(pool, TEXTS_PER_FILE * SCREENED_PER_PASSAGE):
+            share = count * len(screened) // len(pool)
+            yield from self._label(screened, partial(most_uncertain, student=self._student, count=share))
+
+    def _label(
+        self, offered: Sequence[Example], choose: Callable[[Sequence[Example]], list[Example]]
+    ) -> list[Example]:
+        digest = hashlib.sha256(repr((self._pipeline.versions, offered)).encode()).hexdigest()[:16]
+        path = self.store / f"labels-{digest}.jsonl"
+        if not path.exists():
+            chosen = choose(offered)
+            predictions = zip(chosen, predict(self._pipeline, chosen), strict=True)
+            with replacing(path) as unfinished:
+                write_spans(
+                    (replace(each, aspects=_aspects(found)) for each, found in predictions), unfinished
+                )
+        return read_examples(path)
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        return pipeline_of(self.checkpoint, self.device)
+
+    @cached_property
+    def _student(self) -> Pipeline:
+        checkpoint = checkpoint_of(self.recipe)
+        student = checkpoint and pipeline_of(checkpoint, self.device)
+        if not student or "ate" not in student.analyzers:
+            raise ReviewmillError(
+                "teacher_passages needs a backbone that already marks aspects. "
+                "Give --backbone such a checkpoint, or use teacher_labels instead."
+            )
+        return student
+
+
+def _in_files(examples: Sequence[Example], size: int) -> Iterator[Sequence[Example]]:
+    return (examples[start : start + size] for start in range(0, len(examples), size))
+
+
+def _aspects(found: Found) -> tuple[Aspect, ...]:
+    polarities = {finding.span: _probabilities(finding) for finding in found.get("polarity", ())}
+    opinions = {finding.span: tuple(finding.data["spans"]) for finding in found.get("opinions", ())}
+    no_opinion = () if "opinions" in found else None
+    return tuple(
+        Aspect(
+            term.span, polarities.get(term.span), opinions.get(term.span, no_opinion), term.confidence or 1
+        )
+        for term in found["ate"]
+        if term.span
+    )
+
+
+def _probabilities(polarity: Finding) -> tuple[float, ...]:
+    """The three probabilities, from the largest of them and the lead of positive over negative."""
+    largest, lead = polarity.confidence or 0, polarity.value or 0
+    polar = 1 - largest if polarity.label == "neutral" else 2 * largest - abs(lead)
+    return tuple(round(max(each, 0), 4) for each in ((polar - lead) / 2, 1 - polar, (polar + lead) / 2))

@@ -1,0 +1,1 @@
+"""Measuring analyzers on labelled data. Nothing here needs torch."""

@@ -1,0 +1,1 @@
+"""The training loop, its saved state, and the search over its settings."""

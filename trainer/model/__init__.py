@@ -1,0 +1,1 @@
+"""The networks: a backbone, its heads, and their way to a checkpoint."""

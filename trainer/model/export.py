@@ -1,0 +1,51 @@
+"""Writing a trained model as a checkpoint folder."""
+
+import inspect
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+
+from reviewmill.inference.checkpoints import GRAPH, WEIGHTS, EncoderManifest, HeadManifest
+from reviewmill.inference.engines.torch.storage import save_network
+from reviewmill.inference.engines.torch.tracing import trace
+from reviewmill.trainer.model.backbone import Backbone
+from reviewmill.trainer.model.heads import Head
+from reviewmill.trainer.model.joint import JointModel
+
+
+def write_checkpoint(model: JointModel, sample: Sequence[str], languages: Sequence[str], out: Path) -> None:
+    """`sample` holds some typical texts, by which the int8 encoder is tuned."""
+    model.backbone.merge_lora()
+    model.cpu().eval()
+    encoder = _write_encoder(model.backbone, sample, out / "encoder")
+    for task, head in model.heads.items():
+        folder = out / task
+        folder.mkdir(parents=True, exist_ok=True)
+        _write_head(head, folder)
+        design = head.design.model_dump(mode="json", exclude_defaults=True)
+        HeadManifest(encoder=encoder.digest, languages=tuple(languages), design=design).seal(folder)
+
+
+def _write_encoder(backbone: Backbone, sample: Sequence[str], folder: Path) -> EncoderManifest:
+    if backbone.encoder_folder is None:
+        return save_network(backbone.network, backbone.tokenizer, backbone.blank_token, sample, folder)
+
+    # An untouched encoder keeps its digest, so the new heads share its pass with the old ones.
+    # Even the bundled one is copied, since a later release may bundle another.
+    shutil.copytree(backbone.encoder_folder, folder, dirs_exist_ok=True)
+    return EncoderManifest.read(backbone.encoder_folder)
+
+
+def _write_head(head: Head, folder: Path) -> None:
+    """The graph is for scoring, and the weights beside it for further training."""
+    save_file(head.state_dict(), folder / WEIGHTS)
+
+    samples = {
+        "vectors": torch.zeros(9, head.width),
+        "places": torch.tensor([[1, 2, 0, 9], [4, 6, 0, 9]]),
+        "summaries": torch.zeros(2, head.width),
+    }
+    trace(head, {name: samples[name] for name in inspect.signature(head.logits).parameters}, folder / GRAPH)

@@ -1,0 +1,1 @@
+"""What a finished run tells: its model card and its page."""
