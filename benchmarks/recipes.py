@@ -27,9 +27,9 @@ CHAT_TEST = 92
 TIMED_TEXTS = 300
 
 UNUSED = {
-    "stars": ["ate", "polarity", "opinions", "topics"],
-    "ate": ["stars", "polarity", "opinions", "topics"],
-    "polarity": ["stars", "opinions", "topics"],
+    "stars": ["ate", "polarity", "opinions", "statements", "topics"],
+    "ate": ["stars", "polarity", "opinions", "statements", "topics"],
+    "polarity": ["stars", "opinions", "statements", "topics"],
 }
 EFFORT = re.compile(r"in ([\d.]+) minutes, over ([\d,]+) texts")
 

@@ -1,16 +1,12 @@
 """The `ate` analyzer: the aspect terms of a review, which are the things that it talks about."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from reviewmill.contract import Analyzer, Finding, hookimpl
-from reviewmill.inference.analyzer import HeadAnalyzer
+from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
 from reviewmill.inference.text.sentences import Span, sentence_of
 from reviewmill.plugins.aspect_names import aspect_name
 from reviewmill.settings import Settings
-
-if TYPE_CHECKING:
-    from reviewmill.inference.encoder import EncodedText
 
 
 class AspectTerms(HeadAnalyzer):
@@ -18,7 +14,8 @@ class AspectTerms(HeadAnalyzer):
 
     name = "ate"
 
-    def find(self, text: "EncodedText", terms: Sequence[Span]) -> list[Finding]:
+    def find(self, encoded: EncodedReview) -> list[Finding]:
+        text = encoded.text
         return [
             term_finding(text.text, term.span, text.tokens.sentences, round(term.confidence, 4))
             for term in self.head.tag_text(text)

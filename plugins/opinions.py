@@ -1,16 +1,11 @@
 """The `opinions` analyzer: the words that carry the verdict on each term, as "too high" for "prices"."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from reviewmill.columns import PHRASE_SEPARATOR
 from reviewmill.contract import Analyzer, Finding, hookimpl
-from reviewmill.inference.analyzer import HeadAnalyzer
-from reviewmill.inference.text.sentences import Span
+from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
 from reviewmill.settings import Settings
-
-if TYPE_CHECKING:
-    from reviewmill.inference.encoder import EncodedText
 
 
 class Opinions(HeadAnalyzer):
@@ -19,9 +14,10 @@ class Opinions(HeadAnalyzer):
     name = "opinions"
     needs = ("ate",)
 
-    def find(self, text: "EncodedText", terms: Sequence[Span]) -> list[Finding]:
+    def find(self, encoded: EncodedReview) -> list[Finding]:
+        text = encoded.text
         findings = []
-        for term, phrases in self.head.tag_around_terms(text, terms):
+        for term, phrases in self.head.tag_around_terms(text, encoded.terms):
             if phrases:
                 words = PHRASE_SEPARATOR.join(text.text[slice(*phrase.span)] for phrase in phrases)
                 confidence = round(min(phrase.confidence for phrase in phrases), 4)

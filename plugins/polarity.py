@@ -1,15 +1,12 @@
 """The `polarity` analyzer: what a review thinks of each of its aspect terms."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from reviewmill.contract import SENTIMENTS, Analyzer, Finding, hookimpl
-from reviewmill.inference.analyzer import HeadAnalyzer
-from reviewmill.inference.text.sentences import Span
+from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
+from reviewmill.inference.text.sentences import Span, sentence_of
+from reviewmill.plugins.pros_and_cons import COLUMN_ODDS, is_bare, sentiment_of_column
 from reviewmill.settings import Settings
-
-if TYPE_CHECKING:
-    from reviewmill.inference.encoder import EncodedText
 
 
 class Polarity(HeadAnalyzer):
@@ -18,15 +15,31 @@ class Polarity(HeadAnalyzer):
     name = "polarity"
     needs = ("ate",)
 
-    def find(self, text: "EncodedText", terms: Sequence[Span]) -> list[Finding]:
+    def find(self, encoded: EncodedReview) -> list[Finding]:
         findings = []
-        for term in self.head.classify_terms(text, terms):
-            negative, _, positive = probabilities = term.probabilities.tolist()
+        for term in self.head.classify_terms(encoded.text, encoded.terms):
+            probabilities = term.probabilities.tolist()
+            if column := sentiment_of_column(encoded.review, term.span):
+                probabilities = _in_column(probabilities, column, term.span, encoded)
+
+            negative, _, positive = probabilities
             polarity = SENTIMENTS[probabilities.index(max(probabilities))]
             findings.append(
                 Finding(polarity, round(positive - negative, 4), round(max(probabilities), 4), term.span)
             )
         return findings
+
+
+def _in_column(probabilities: list[float], column: str, term: Span, encoded: EncodedReview) -> list[float]:
+    sentence = sentence_of(term, encoded.text.tokens.sentences)
+    if is_bare(encoded.text.text, sentence, encoded.terms):
+        return [float(name == column) for name in SENTIMENTS]
+
+    odds = [
+        each * (COLUMN_ODDS if name == column else 1)
+        for name, each in zip(SENTIMENTS, probabilities, strict=True)
+    ]
+    return [each / sum(odds) for each in odds]
 
 
 @hookimpl

@@ -1,16 +1,11 @@
 """The `stars` analyzer: the rating that a review's text implies."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from reviewmill.contract import Analyzer, Finding, hookimpl
-from reviewmill.inference.analyzer import HeadAnalyzer
+from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
 from reviewmill.inference.ratings import SENTIMENT_OF, STARS_OF, class_ratings
-from reviewmill.inference.text.sentences import Span
 from reviewmill.settings import Settings
-
-if TYPE_CHECKING:
-    from reviewmill.inference.encoder import EncodedText
 
 
 class Stars(HeadAnalyzer):
@@ -18,8 +13,8 @@ class Stars(HeadAnalyzer):
 
     name = "stars"
 
-    def find(self, text: "EncodedText", terms: Sequence[Span]) -> list[Finding]:
-        by_class = self.head.classify_text(text).tolist()
+    def find(self, encoded: EncodedReview) -> list[Finding]:
+        by_class = self.head.classify_text(*encoded.fields.values()).tolist()
         probabilities, expected = dict.fromkeys(SENTIMENT_OF, 0.0), 0.0
         for rating, probability in zip(class_ratings(len(by_class)), by_class, strict=True):
             probabilities[round(rating)] += probability

@@ -22,6 +22,7 @@ from reviewmill.trainer.model.design import HeadDesign, Labels
 from reviewmill.trainer.tasks import TASKS
 from reviewmill.wording import explain_invalid
 
+StarShares = tuple[float, float, float, float, float]
 Measure = Literal["loss", "accuracy", "F1"]
 
 RECIPES = Path(__file__).parent / "recipes"
@@ -42,6 +43,11 @@ class DataSet(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     path: Path
+    local: bool = False
+    """The path starts from the current folder, and not from the folder of data."""
+    labels: Path | None = None
+    """A label file, from the current folder. Only the reviews that it labels are taken."""
+    model_labelled: bool = False
     epochs: float | None = Field(default=None, ge=0)
     """Passes over the file, which may be a fraction. By default, the recipe's."""
     tasks: tuple[TaskName, ...] = tuple(TASKS)
@@ -49,6 +55,8 @@ class DataSet(BaseModel):
     """The file marks only the terms that carry an opinion, so an unmarked word may be a neutral term."""
     neutral_odds: float = Field(default=1, gt=0)
     """Its odds of a neutral term, as a multiple of those in ordinary reviews. The excess is not learnt."""
+    star_shares: StarShares | None = None
+    """Those to expect in dumps of this file's kind, in place of the recipe's."""
     pretokenised: bool = False
     teacher_labels: int | None = Field(default=None, ge=0)
     """How many of the file's texts a teacher labels. By default, all those with no aspects marked."""
@@ -107,6 +115,8 @@ class Recipe(BaseModel):
     """How many units of each feed-forward layer a BERT or RoBERTa keeps. Fewer score faster."""
     blend: float = Field(default=0, ge=0, lt=1)
     """The share of the backbone checkpoint's weights that is mixed back in at the end, against forgetting."""
+    sentence_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """The Hugging Face model whose embeddings of theme names `statements` learns to give."""
     languages: tuple[str, ...] | None = None
     """Those that the checkpoint will score. By default, English and any that the data has much of."""
 
@@ -141,7 +151,7 @@ class Recipe(BaseModel):
     search: dict[str, Range | Annotated[list[Any], Field(min_length=1)]] = {}
     """The settings that `--trials` varies, each with its range or its choices."""
 
-    star_shares: tuple[float, float, float, float, float] | None = None
+    star_shares: StarShares | None = None
     """The shares of 1 to 5 stars in the dumps to be scored. By default, those of the training data."""
     star_balance: float = Field(default=0, ge=0, le=1)
     """From 0, which draws ratings as they come, to 1, which draws each equally often."""

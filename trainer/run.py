@@ -37,6 +37,7 @@ from reviewmill.trainer.recipe import Recipe
 from reviewmill.trainer.report.card import model_card
 from reviewmill.trainer.report.outcome import Outcome
 from reviewmill.trainer.report.page import render_page
+from reviewmill.trainer.tasks import TASKS
 
 log = logging.getLogger(__name__)
 
@@ -145,6 +146,9 @@ def _fit(run: Run, recipe: Recipe, parts: Sequence[Part], folder: Path) -> _Fitt
     for part in parts:
         if part.labels != MODEL_LABELLED and model.heads.keys() != {"stars"}:
             report_misaligned(part, backbone.tokenizer)
+    for name, head in model.heads.items():
+        inherited = backbone.checkpoint / name if backbone.checkpoint and head.is_inherited else None
+        TASKS[name].prepare(head, parts, recipe, inherited)
     if recipe.class_weights:
         model.balance([sample.example for sample in samples])
     if recipe.feed_forward:

@@ -29,6 +29,7 @@ class Stars(Task):
     name = "stars"
     loss_weight = 0.5
     features = ("tokens", "windows")
+    reads_titles = True
 
     def is_labelled(self, example: Example) -> bool:
         return example.sentiment is not None
@@ -90,7 +91,7 @@ def _outputs(head: RatingHead, batch: EncodedBatch, texts: Sequence[EncodedSampl
     from reviewmill.trainer.model.heads import AttentionRatingHead
 
     if isinstance(head, AttentionRatingHead):
-        edges = [edge for text in texts for edge in (text.rows.start, text.rows.stop)]
+        edges = [edge for text in texts for edge in (text.first, text.first + text.size)]
         pooled = [head.pool(vectors) for vectors in batch.vectors.tensor_split(edges)[1::2]]
     else:
         pooled = [text.pooled.mean(0) for text in texts]

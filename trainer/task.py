@@ -9,17 +9,20 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from reviewmill.trainer.data.corpus import Part
     from reviewmill.trainer.data.examples import Example
     from reviewmill.trainer.evaluation.metrics import Scores
     from reviewmill.trainer.evaluation.predictions import Prediction
     from reviewmill.trainer.model.batch import EncodedBatch
     from reviewmill.trainer.model.design import Design
     from reviewmill.trainer.model.heads import Head
+    from reviewmill.trainer.recipe import Recipe
 
 UNLABELLED = -1
 
@@ -44,6 +47,7 @@ class Task(ABC):
     is_tagger: bool = False
     """A tagger is charted by F1, and a classifier by accuracy. Only a classifier is calibrated."""
     needs_terms: bool = False
+    reads_titles: bool = False
 
     @abstractmethod
     def is_labelled(self, example: Example) -> bool: ...
@@ -58,6 +62,12 @@ class Task(ABC):
     @abstractmethod
     def measures(self, predictions: Sequence[Prediction]) -> dict[str, Scores]:
         """Each measure that the labels allow, by name."""
+
+    def prepare(self, head: Head, parts: Sequence[Part], recipe: Recipe, inherited: Path | None) -> None:  # noqa: B027
+        """Work out what the loss needs from all the data. `inherited` is the head's earlier folder."""
+
+    def write_extras(self, head: Head, folder: Path) -> None:  # noqa: B027
+        """Write what its analyzer needs besides the head's graph."""
 
     def count_classes(self, example: Example, head: Head) -> Counter[int]:
         """The example's labels, for a task whose classes can be weighted."""

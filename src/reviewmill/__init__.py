@@ -8,7 +8,7 @@ from reviewmill.contract import Analyzer, Batch, Finding, Review, Skipped, hooki
 from reviewmill.errors import ReviewmillError
 
 if TYPE_CHECKING:
-    from reviewmill.api import FindingRow, Mention, Result, Results, analyze
+    from reviewmill.api import FindingRow, Mention, Result, Results, Statement, analyze
 
 # onnxruntime reads this as it is imported, and every module of ours is imported after this one.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -24,6 +24,7 @@ __all__ = [
     "Review",
     "ReviewmillError",
     "Skipped",
+    "Statement",
     "analyze",
     "hookimpl",
 ]

@@ -6,7 +6,7 @@ A plugin may replace a built-in and give less, so nothing here insists on a find
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from reviewmill.contract import Finding
+from reviewmill.contract import STATEMENT_KINDS, Finding
 
 HEADLINE_ANALYZERS = frozenset({"language", "stars"})
 MENTION_ANALYZERS = frozenset({"ate", "polarity", "opinions", "topics"})
@@ -56,7 +56,7 @@ def mention_columns(text: str, found: Found) -> list[dict[str, Any]]:
 
     rows = []
     for term in found.get("ate", ()):
-        if term.span is None:
+        if term.span is None or term.field != "text":
             continue
         start, end = term.span
         polarity = polarities.get(term.span, _NOTHING)
@@ -77,6 +77,24 @@ def mention_columns(text: str, found: Found) -> list[dict[str, Any]]:
             }
         )
     return rows
+
+
+def statement_columns(text: str, title: str | None, found: Found) -> list[dict[str, Any]]:
+    """A review's rows of `review_statements`, before they have themes."""
+    fields = {"text": text, "title": title or ""}
+    return [
+        {
+            "field": finding.field,
+            "start_char": finding.span[0],
+            "end_char": finding.span[1],
+            "quote": fields[finding.field][slice(*finding.span)],
+            "kind": finding.label,
+            "confidence": finding.confidence,
+            "vector": finding.vector,
+        }
+        for finding in found.get("statements", ())
+        if finding.span and finding.label in STATEMENT_KINDS
+    ]
 
 
 def _datum(finding: Finding, key: str) -> Any:

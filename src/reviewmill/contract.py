@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
 import pluggy
 
@@ -13,6 +13,9 @@ hookimpl = pluggy.HookimplMarker("reviewmill")
 T = TypeVar("T")
 
 SENTIMENTS = ("negative", "neutral", "positive")
+STATEMENT_KINDS = ("problem", "request", "praise")
+
+Field = Literal["text", "title"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,17 +28,26 @@ class Review:
     title: str | None = None
     product_id: str | None = None
     reviewed_at: datetime | None = None
+    pros: tuple[int, int] | None = None
+    cons: tuple[int, int] | None = None
+    """The spans of `text` that came from a dump's columns of likes and of dislikes, if it has such."""
+
+    def field(self, name: Field) -> str:
+        return self.text if name == "text" else self.title or ""
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One thing that an analyzer found. `span` is half-open, in code points of the review's text."""
+    """One thing that an analyzer found. `span` is half-open, in code points of the review's `field`."""
 
     label: str | None = None
     value: float | None = None
     confidence: float | None = None
     span: tuple[int, int] | None = None
     data: Any = None
+    field: Field = "text"
+    vector: bytes | None = None
+    """What a statement is about, as signed bytes. Those that point the same way share a theme."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from reviewmill import Finding, Results, ReviewmillError
+from reviewmill import Finding, Results, Review, ReviewmillError
 from reviewmill.api.results import make_result
 from reviewmill.pipeline import Analysis
 
@@ -25,7 +25,8 @@ def result_of(text, *spans, label="lid"):
 def results():
     both = result_of("lid and lid", (0, 3), (8, 11))
     return Results(
-        [both, make_result("", {}, {}), result_of("lid", (0, 3))], pd.Index(["c", "a", "b"], name="id")
+        [both, make_result(Review(""), {}, {}), result_of("lid", (0, 3))],
+        pd.Index(["c", "a", "b"], name="id"),
     )
 
 

@@ -26,7 +26,9 @@ def classifier(folder, labels):
 
 
 def stars(model, *texts):
-    settings = load_settings(stars_model=str(model), disable=["ate", "polarity", "opinions", "topics"])
+    settings = load_settings(
+        stars_model=str(model), disable=["ate", "polarity", "opinions", "statements", "topics"]
+    )
     return [analyses["stars"] for analyses in load_pipeline(settings).run([Review(text) for text in texts])]
 
 

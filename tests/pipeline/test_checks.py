@@ -61,7 +61,7 @@ def test_numpy_values_become_plain_ones():
     assert type(finding.label) is str
     assert (
         json.dumps(astuple(finding))
-        == '["a", 2.0, 1.0, [0, 4], {"ids": [0, 1], "flag": true, "pair": [1, 0.5]}]'
+        == '["a", 2.0, 1.0, [0, 4], {"ids": [0, 1], "flag": true, "pair": [1, 0.5]}, "text", null]'
     )
 
 

@@ -29,7 +29,7 @@ def install(folder, monkeypatch, module, source):
 
 
 def test_the_built_ins_come_through_entry_points():
-    assert set(versions()) == {"language", "stars", "ate", "polarity", "opinions", "topics"}
+    assert set(versions()) == {"language", "stars", "ate", "polarity", "opinions", "statements", "topics"}
 
 
 def test_a_file_named_twice_is_loaded_once(tmp_path):
@@ -56,7 +56,7 @@ def test_plugins_come_from_the_settings_file_and_from_variables(tmp_path, monkey
     Path("reviewmill.toml").write_text('plugin = ["toy.py"]')
     for spelling in ("topics, opinions", '["topics", "opinions"]'):
         monkeypatch.setenv("REVIEWMILL_DISABLE", spelling)
-        assert set(versions()) == {"language", "stars", "ate", "polarity", "toy"}
+        assert set(versions()) == {"language", "stars", "ate", "polarity", "statements", "toy"}
 
 
 @pytest.mark.parametrize(

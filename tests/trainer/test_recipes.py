@@ -49,7 +49,10 @@ def learn(toy, task, *options, **changes):
 
     others = {"stars": ["ate", "polarity"], "ate": ["stars", "polarity"], "polarity": ["stars"]}[task]
     return evaluated(
-        test, "--checkpoint", "out", *(f"--disable={name}" for name in [*others, "opinions", "topics"])
+        test,
+        "--checkpoint",
+        "out",
+        *(f"--disable={name}" for name in [*others, "opinions", "statements", "topics"]),
     )
 
 

@@ -146,7 +146,9 @@ def test_three_class_labels_train_a_five_star_head(toy):
 
 
 def test_the_databases_rated_reviews_train_as_their_dump_does(toy):
-    others = [f"--disable={name}" for name in ("stars", "ate", "polarity", "opinions", "topics")]
+    others = [
+        f"--disable={name}" for name in ("stars", "ate", "polarity", "opinions", "statements", "topics")
+    ]
     subprocess.run(
         [sys.executable, "-m", "reviewmill", "run", toy.stars, "--processes=1", *others], check=True
     )

@@ -18,7 +18,7 @@ import sqlalchemy as sa
 from reviewmill.worker.store.database import Database
 
 TOY = Path(__file__).with_name("toy.py")
-BUILT_INS = ["language", "stars", "ate", "polarity", "opinions", "topics"]
+BUILT_INS = ["language", "stars", "ate", "polarity", "opinions", "statements", "topics"]
 PATIENCE_SECONDS = 90
 
 

@@ -20,7 +20,7 @@ class _Piece:
     word: str
     space: str
     is_free: bool
-    """It is no mark, no negation, and no part of a marked term or opinion."""
+    """It is no punctuation, no negation, and no part of a labelled term, opinion or statement."""
 
 
 def vary(example: Example, settings: Augmentation, random: Random) -> Example:
@@ -44,6 +44,7 @@ def vary(example: Example, settings: Augmentation, random: Random) -> Example:
 
 def _pieces(example: Example) -> list[_Piece]:
     marked = [span for aspect in example.aspects or () for span in (aspect.span, *(aspect.opinions or ()))]
+    marked += [each.span for each in example.statements or () if each.field == "text"]
 
     def is_free(match: re.Match[str]) -> bool:
         is_marked = any(start < match.end(1) and match.start() < end for start, end in marked)

@@ -3,17 +3,19 @@
 import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from reviewmill.settings.dumps import DumpSettings
 from reviewmill.trainer.data.examples import Example, respace
-from reviewmill.trainer.data.readers import Split, read_examples, read_splits
+from reviewmill.trainer.data.readers import Split, read_examples, read_splits, read_with_labels
 from reviewmill.trainer.recipe import DataSet, Recipe
 from reviewmill.trainer.tasks import TASKS
 
 log = logging.getLogger(__name__)
 
 DATABASE = Path("the database")
+OWN_LABELS = "the file's own"
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,11 @@ class Part:
     dev: list[Example]
     leaked: int = 0
     """How many texts were left out because a test or dev file has them too."""
-    labels: str = "the file's own"
+    labels: str = OWN_LABELS
 
     @property
     def name(self) -> str:
-        return "/".join(self.source.path.parts[-2:])
+        return "/".join((self.source.labels or self.source.path).parts[-2:])
 
     def epochs(self, recipe: Recipe) -> float:
         return recipe.epochs if self.source.epochs is None else self.source.epochs
@@ -58,7 +60,11 @@ def read_parts(recipe: Recipe, sources: Sources) -> list[Part]:
     options = sources.dump_settings, sources.label_column
     sets, test_files = _expand(recipe, sources)
 
-    files = [(each, read_splits(each.path, *options)) for each in sets]
+    @cache
+    def splits_of(path: Path, labels: Path | None) -> dict[Split, list[Example]]:
+        return {"train": read_with_labels(path, labels)} if labels else read_splits(path, *options)
+
+    files = [(each, splits_of(each.path, each.labels)) for each in sets]
     files += [(DataSet(path=path), {"dev": read_examples(path, *options)}) for path in sources.dev]
     for source, splits in files:
         if for_testing := len(splits.get("test", ())):
@@ -84,7 +90,10 @@ def _expand(recipe: Recipe, sources: Sources) -> tuple[list[DataSet], list[Path]
     test_files = list(sources.tests)
     for path in sources.data:
         if recipe.sets and path.is_dir():
-            sets += [each.model_copy(update={"path": path / each.path}) for each in recipe.sets]
+            sets += [
+                each.model_copy(update={"path": (Path() if each.local else path) / each.path})
+                for each in recipe.sets
+            ]
             test_files += [path / name for name in recipe.test_sets]
         else:
             sets.append(DataSet(path=path))
@@ -111,7 +120,7 @@ class _Rules:
                 dev.append(example)
             elif len(example.text) <= (self.recipe.longest_text or len(example.text)):
                 train.append(example)
-        yield Part(source, train, dev, leaked)
+        yield Part(source, train, dev, leaked, "model-labelled" if source.model_labelled else OWN_LABELS)
 
         if self.recipe.phrase_epochs and (phrases := self._phrases(train, dev)):
             passes = source.model_copy(update={"epochs": self.recipe.phrase_epochs})

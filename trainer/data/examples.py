@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from reviewmill.contract import SENTIMENTS
+from reviewmill.contract import SENTIMENTS, Field
 from reviewmill.inference.ratings import SENTIMENT_OF
 from reviewmill.inference.text.sentences import Span
 
@@ -32,6 +32,14 @@ def certain(sentiment: str) -> tuple[float, ...]:
 
 
 @dataclass(frozen=True, slots=True)
+class Statement:
+    field: Field
+    span: Span
+    kind: str
+    theme: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Example:
     """A text and its labels. None means not labelled, while no aspects means that the text has none."""
 
@@ -44,6 +52,11 @@ class Example:
     """The rating before it was rounded, from 0.5 to 5.5."""
     phrases: tuple["Example", ...] = field(default=(), repr=False)
     """Parts of the text that have labels of their own."""
+    title: str | None = None
+    statements: tuple[Statement, ...] | None = None
+
+    def quote(self, statement: Statement) -> str:
+        return (self.text if statement.field == "text" else self.title or "")[slice(*statement.span)]
 
     @property
     def sentiment(self) -> str | None:
@@ -55,7 +68,10 @@ class Example:
             replace(each, span=moved(each.span), opinions=each.opinions and tuple(map(moved, each.opinions)))
             for each in self.aspects
         )
-        return replace(self, text=text, aspects=aspects)
+        statements = self.statements and tuple(
+            replace(each, span=moved(each.span)) if each.field == "text" else each for each in self.statements
+        )
+        return replace(self, text=text, aspects=aspects, statements=statements)
 
     @property
     def fingerprint(self) -> int:
@@ -63,8 +79,8 @@ class Example:
         return zlib.crc32((re.sub(r"\W+", "", self.text.lower()) or self.text).encode())
 
 
-def rated(text: str, rating: float) -> Example:
-    return Example(text, stars=int(rating + 0.5), exact_stars=rating)
+def rated(text: str, rating: float, title: str | None = None) -> Example:
+    return Example(text, stars=int(rating + 0.5), exact_stars=rating, title=title)
 
 
 _ADDED_SPACE = re.compile(

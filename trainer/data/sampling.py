@@ -77,7 +77,8 @@ def draw(
 
 def as_samples(examples: Sequence[Example], source: DataSet, recipe: Recipe) -> list[Sample]:
     counts = np.bincount([example.stars or 0 for example in examples], minlength=6)[1:] + 1
-    shift = np.log(counts / counts.sum() / recipe.star_shares) if recipe.star_shares else np.zeros(5)
+    shares = source.star_shares or recipe.star_shares
+    shift = np.log(counts / counts.sum() / shares) if shares else np.zeros(5)
     star_shift = tuple(shift.tolist())
     return [Sample(example, source, star_shift) for example in examples]
 

@@ -51,9 +51,8 @@ class Teacher:
 
         for part in parts:
             if labelled := [*self._whole_texts(part), *self._uncertain_passages(part)]:
-                source = DataSet(
-                    path=part.source.path, epochs=part.source.teacher_epochs, credit=part.source.credit
-                )
+                kept = part.source.model_dump(include={"path", "labels", "star_shares", "credit"})
+                source = DataSet(**kept, epochs=part.source.teacher_epochs)
                 yield Part(source, labelled, dev=[], labels=MODEL_LABELLED)
 
             # Ratings that are rare would otherwise be left with too few texts, so the whole part stays.

@@ -62,7 +62,7 @@ class Prediction:
 def predict(pipeline: Pipeline, examples: Sequence[Example], *, on_gold_terms: bool = False) -> list[Found]:
     """`on_gold_terms` puts the examples' own terms in place of those that `ate` would find."""
     known = [{"ate": _as_analysis(example)} if on_gold_terms else {} for example in examples]
-    results = pipeline.run([Review(example.text) for example in examples], known)
+    results = pipeline.run([Review(example.text, title=example.title) for example in examples], known)
 
     for analysis in (analysis for analyses in results for analysis in analyses.values()):
         if analysis.status == "failed":

@@ -14,7 +14,6 @@ from reviewmill.trainer.data.sampling import Sample
 from reviewmill.trainer.loop.optimizer import Updater, learning_rate_factor
 from reviewmill.trainer.loop.progress import RECENT_STEPS, Progress, RunningScores, Validation
 from reviewmill.trainer.loop.state import State
-from reviewmill.trainer.model.batch import batches
 from reviewmill.trainer.model.joint import JointModel
 from reviewmill.trainer.recipe import Recipe
 
@@ -42,9 +41,7 @@ def fit(model: JointModel, samples: Sequence[Sample], held_out: Sequence[Sample]
     recent = RunningScores()
     started, saved_at = time.monotonic() - progress.seconds, progress.seconds
     checking = 0.0
-    for batch, used in batches(
-        _remaining(samples, progress.samples, recipe), model.backbone.tokenizer, recipe
-    ):
+    for batch, used in model.batches(_remaining(samples, progress.samples, recipe)):
         before = progress.share(recipe, len(samples))
         if before >= 1 or progress.has_stalled(recipe):
             break
@@ -53,7 +50,7 @@ def fit(model: JointModel, samples: Sequence[Sample], held_out: Sequence[Sample]
 
         progress.steps += 1
         progress.samples += used
-        progress.tokens += sum(len(tokens.ids) for _, tokens in batch)
+        progress.tokens += sum(text.size for text in batch)
         progress.seconds = time.monotonic() - started
 
         share = progress.share(recipe, len(samples))
@@ -93,7 +90,7 @@ def _validate(
 ) -> Validation:
     scores = RunningScores()
     model.eval()
-    for batch, _ in batches(held_out, model.backbone.tokenizer, model.recipe):
+    for batch, _ in model.batches(held_out):
         scores.add(model.losses(model.encode(batch)))
     model.train()
 

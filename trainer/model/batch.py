@@ -1,33 +1,54 @@
 """Samples grouped into the batch of one training step, and that batch as the encoder gives it back."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from reviewmill.contract import Field
 from reviewmill.inference.text.sentences import Span
+from reviewmill.inference.text.titles import readable_title
 from reviewmill.inference.text.windows import Tokens, WindowTokenizer
 from reviewmill.trainer.data.examples import Aspect, Example
 from reviewmill.trainer.data.sampling import Sample
 from reviewmill.trainer.recipe import Recipe
 from reviewmill.trainer.task import Task
 
-Batch = Sequence[tuple[Sample, Tokens]]
+
+@dataclass(frozen=True, slots=True)
+class TokenizedSample:
+    sample: Sample
+    fields: Mapping[Field, Tokens]
+    """Its text and then, if it has one that is read, its title."""
+
+    @property
+    def tokens(self) -> Tokens:
+        return self.fields["text"]
+
+    @property
+    def size(self) -> int:
+        return sum(len(tokens.ids) for tokens in self.fields.values())
+
+
+Batch = Sequence[TokenizedSample]
 
 
 def batches(
-    samples: Iterable[Sample], tokenizer: WindowTokenizer, recipe: Recipe
+    samples: Iterable[Sample], tokenizer: WindowTokenizer, recipe: Recipe, *, titles: bool
 ) -> Iterator[tuple[Batch, int]]:
     """Each batch, and how many samples it used up. One with no tokens is in no batch."""
-    batch: list[tuple[Sample, Tokens]] = []
+    batch: list[TokenizedSample] = []
     size = used = 0
     for sample in samples:
-        tokens = tokenizer.tokenize(sample.example.text)
+        fields: dict[Field, Tokens] = {"text": tokenizer.tokenize(sample.example.text)}
+        if titles and (title := readable_title(sample.example.title)):
+            fields["title"] = tokenizer.tokenize(title)
+
         used += 1
-        if tokens.windows:
-            batch.append((sample, tokens))
-            size += 1 if recipe.batch else len(tokens.ids)
+        if fields["text"].windows:
+            batch.append(TokenizedSample(sample, fields))
+            size += 1 if recipe.batch else batch[-1].size
         if size >= (recipe.batch or recipe.step_tokens):
             yield batch, used
             batch, size, used = [], 0, 0
@@ -36,16 +57,15 @@ def batches(
 
 
 @dataclass(frozen=True, slots=True)
-class EncodedSample:
-    sample: Sample
-    tokens: Tokens
+class EncodedSample(TokenizedSample):
     first: int
-    """The row of this text's first token among the batch's vectors."""
+    """The row of its first token among the batch's vectors."""
     pooled: Tensor
     """A row for each of its windows or, from a paired encoder, for each of its terms."""
 
     @property
     def rows(self) -> slice:
+        """Those of its text. Its title's follow them."""
         return slice(self.first, self.first + len(self.tokens.ids))
 
     @property

@@ -7,7 +7,7 @@ import torch
 from scipy.optimize import minimize_scalar
 
 from reviewmill.trainer.data.sampling import Sample
-from reviewmill.trainer.model.batch import EncodedBatch, batches
+from reviewmill.trainer.model.batch import EncodedBatch
 from reviewmill.trainer.model.heads import Head
 from reviewmill.trainer.model.joint import JointModel
 from reviewmill.trainer.task import Task
@@ -22,7 +22,7 @@ def calibrate(model: JointModel, held_out: Sequence[Sample]) -> None:
     if len(held_out) < FEWEST_SAMPLES or not classifiers:
         return
 
-    encoded = [model.encode(batch) for batch, _ in batches(held_out, model.backbone.tokenizer, model.recipe)]
+    encoded = [model.encode(batch) for batch, _ in model.batches(held_out)]
     for task in classifiers:
         head = model.heads[task.name]
         if labelled := [batch for batch in encoded if task.loss(batch, model.heads)]:

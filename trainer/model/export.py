@@ -8,12 +8,13 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_file
 
-from reviewmill.inference.checkpoints import GRAPH, WEIGHTS, EncoderManifest, HeadManifest
+from reviewmill.inference.checkpoints import FORMAT, GRAPH, WEIGHTS, EncoderManifest, HeadManifest
 from reviewmill.inference.engines.torch.storage import save_network
 from reviewmill.inference.engines.torch.tracing import trace
 from reviewmill.trainer.model.backbone import Backbone
 from reviewmill.trainer.model.heads import Head
 from reviewmill.trainer.model.joint import JointModel
+from reviewmill.trainer.tasks import TASKS
 
 
 def write_checkpoint(model: JointModel, sample: Sequence[str], languages: Sequence[str], out: Path) -> None:
@@ -25,8 +26,15 @@ def write_checkpoint(model: JointModel, sample: Sequence[str], languages: Sequen
         folder = out / task
         folder.mkdir(parents=True, exist_ok=True)
         _write_head(head, folder)
+        TASKS[task].write_extras(head, folder)
         design = head.design.model_dump(mode="json", exclude_defaults=True)
-        HeadManifest(encoder=encoder.digest, languages=tuple(languages), design=design).seal(folder)
+        HeadManifest(
+            format=FORMAT,
+            encoder=encoder.digest,
+            languages=tuple(languages),
+            design=design,
+            titles=model.reads_titles(task),
+        ).seal(folder)
 
 
 def _write_encoder(backbone: Backbone, sample: Sequence[str], folder: Path) -> EncoderManifest:

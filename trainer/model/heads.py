@@ -12,7 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from reviewmill.inference.ratings import class_ratings
+from reviewmill.inference.text.statements import STATEMENT_TAGS
 from reviewmill.inference.text.tags import REACH
+from reviewmill.trainer.distill.theme_targets import THEME_DIMENSIONS, ThemeTargets
 from reviewmill.trainer.model.design import Design, HeadDesign, Labels
 
 TAGS = 3
@@ -127,6 +129,27 @@ class Tagger(Head):
             side_by_side = torch.cat([narrow[:-2], narrow[1:-1], narrow[2:]], dim=-1)
             logits = self.direct(vectors) + self.neighbours(side_by_side)
         return logits.div(self.temperature)
+
+
+class StatementHead(Tagger):
+    """Tags statements, and embeds each from the mean of its token vectors."""
+
+    targets: ThemeTargets
+    """Put here before training."""
+
+    def __init__(self, width: int, design: Design) -> None:
+        super().__init__(width, design, STATEMENT_TAGS)
+        self.embedder = _Embedder(width)
+
+
+class _Embedder(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.direct = nn.Linear(width, THEME_DIMENSIONS)
+        self.hidden = nn.Sequential(nn.Linear(width, 512), nn.GELU(), nn.Linear(512, THEME_DIMENSIONS))
+
+    def forward(self, means: Tensor) -> Tensor:
+        return nn.functional.normalize(self.direct(means) + self.hidden(means), dim=-1)
 
 
 class TermClassifier(Head):

@@ -1,7 +1,7 @@
 """One encoder with a head for each task. Training one analyzer alone is the case of a single head."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -11,11 +11,18 @@ from torch import nn
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import MANIFEST, WEIGHTS, HeadManifest
 from reviewmill.inference.engines.torch.packing import mixed_precision
-from reviewmill.inference.text.windows import Integers, Tokens, paired_window
+from reviewmill.inference.text.windows import Integers, paired_window
 from reviewmill.trainer.data.examples import Example
 from reviewmill.trainer.data.sampling import Sample
 from reviewmill.trainer.model.backbone import Backbone, load_backbone
-from reviewmill.trainer.model.batch import Batch, EncodedBatch, EncodedSample, terms_of
+from reviewmill.trainer.model.batch import (
+    Batch,
+    EncodedBatch,
+    EncodedSample,
+    TokenizedSample,
+    batches,
+    terms_of,
+)
 from reviewmill.trainer.model.design import Design
 from reviewmill.trainer.model.heads import Head
 from reviewmill.trainer.recipe import Recipe
@@ -32,8 +39,17 @@ class JointModel(nn.Module):
         self.heads = {task: _head(task, backbone, recipe) for task in _possible(tasks, backbone)}
         self.head_modules = nn.ModuleDict(self.heads)
 
+    def reads_titles(self, task: str) -> bool:
+        """The published methods, with their plain heads, read the text alone."""
+        is_plain = self.heads[task].design.head.plain or self.backbone.features != "tokens"
+        return TASKS[task].reads_titles and not is_plain
+
+    def batches(self, samples: Iterable[Sample]) -> Iterator[tuple[Batch, int]]:
+        titles = any(map(self.reads_titles, self.heads))
+        return batches(samples, self.backbone.tokenizer, self.recipe, titles=titles)
+
     def encode(self, batch: Batch) -> EncodedBatch:
-        by_text = [self._windows(sample, tokens) for sample, tokens in batch]
+        by_text = [self._windows(text) for text in batch]
         windows = [self._drop_tokens(window) for each in by_text for window in each]
         if not windows:
             return EncodedBatch([], torch.empty(0))
@@ -43,9 +59,9 @@ class JointModel(nn.Module):
         pooled = torch.stack([window[0] for window in encoded]).float().split([len(each) for each in by_text])
 
         texts, first = [], 0
-        for (sample, tokens), own in zip(batch, pooled, strict=True):
-            texts.append(EncodedSample(sample, tokens, first, own))
-            first += len(tokens.ids)
+        for text, own in zip(batch, pooled, strict=True):
+            texts.append(EncodedSample(text.sample, text.fields, first, own))
+            first += text.size
         content = self.backbone.tokenizer.content
         return EncodedBatch(texts, torch.cat([window[content] for window in encoded]).float())
 
@@ -71,11 +87,14 @@ class JointModel(nn.Module):
             for weights, earlier in zip(now.parameters(), then.parameters(), strict=True):
                 weights.lerp_(earlier.to(weights.device), share)
 
-    def _windows(self, sample: Sample, tokens: Tokens) -> list[Integers]:
+    def _windows(self, text: TokenizedSample) -> list[Integers]:
         tokenizer = self.backbone.tokenizer
         if self.backbone.is_paired:
-            return [paired_window(tokenizer, tokens, term) for _, term in terms_of(sample.example, tokens)]
-        return tokenizer.inputs(tokens)
+            return [
+                paired_window(tokenizer, text.tokens, term)
+                for _, term in terms_of(text.sample.example, text.tokens)
+            ]
+        return [window for tokens in text.fields.values() for window in tokenizer.inputs(tokens)]
 
     def _drop_tokens(self, window: Integers) -> Integers:
         """Hide a few tokens in training. It guards against learning by rote, at none of dropout's cost."""

@@ -1,6 +1,6 @@
 """The Python API: the results of `reviewmill run`, with no database."""
 
-from reviewmill.api.results import FindingRow, Mention, Result, Results
+from reviewmill.api.results import FindingRow, Mention, Result, Results, Statement
 from reviewmill.api.scoring import analyze, score
 
-__all__ = ["FindingRow", "Mention", "Result", "Results", "analyze", "score"]
+__all__ = ["FindingRow", "Mention", "Result", "Results", "Statement", "analyze", "score"]

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -15,7 +16,7 @@ from reviewmill.settings import Settings
 
 def to_reviews(texts: object, settings: Settings) -> list[Review]:
     """One review for each text or row, in order. A missing text is blank."""
-    if isinstance(texts, str):
+    if isinstance(texts, str | Review):
         return [_review(texts, 0)]
     if _is_pandas(texts, "DataFrame"):
         return _from_frame(texts, settings)
@@ -29,6 +30,8 @@ def index_of(texts: Any) -> Any:
 
 
 def _review(value: object, place: int) -> Review:
+    if isinstance(value, Review):
+        return replace(value, text=_review(value.text, place).text, title=clean_text(value.title) or None)
     if _is_pandas(value, "NA"):
         value = None
     if not (value is None or isinstance(value, str | Real)):

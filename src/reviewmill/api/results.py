@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field, fields
 from html import escape
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from reviewmill.columns import headline_columns, mention_columns, review_status
-from reviewmill.contract import Finding
+from reviewmill.columns import headline_columns, mention_columns, review_status, statement_columns
+from reviewmill.contract import Field, Finding, Review
 from reviewmill.errors import ReviewmillError
 from reviewmill.marking import pieces
 from reviewmill.pipeline import Analysis
@@ -15,7 +15,7 @@ from reviewmill.wording import counted
 if TYPE_CHECKING:
     import pandas as pd
 
-View = Literal["review_sentiment", "aspect_sentiment", "review_findings"]
+View = Literal["review_sentiment", "aspect_sentiment", "review_statements", "review_findings"]
 
 SHOWN_RESULTS = 20
 
@@ -44,6 +44,18 @@ class Mention:
 
 
 @dataclass(frozen=True, slots=True)
+class Statement:
+    """A row of `review_statements`: one problem, request or praise. Themes need a database."""
+
+    field: Field
+    start_char: int
+    end_char: int
+    quote: str
+    kind: str
+    confidence: float | None
+
+
+@dataclass(frozen=True, slots=True)
 class FindingRow:
     """A row of `review_findings`: one finding of any analyzer."""
 
@@ -55,11 +67,12 @@ class FindingRow:
     start_char: int | None
     end_char: int | None
     data: Any
+    field: Field
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """A row of `review_sentiment`, with the review's mentions and findings. Offsets point into `text`."""
+    """A row of `review_sentiment`, with what was found in the review."""
 
     text: str
     predicted_stars: int | None
@@ -73,6 +86,8 @@ class Result:
 
     aspects: tuple[Mention, ...]
     findings: tuple[FindingRow, ...] = field(repr=False)
+    statements: tuple[Statement, ...] = ()
+    title: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -125,7 +140,7 @@ class Results(Sequence[Result]):
                 [getattr(row, column.name) for row in rows], dtype=_DTYPES.get(column.type, "string")
             )
             for column in fields(kind)
-            if column.name not in ("aspects", "findings")
+            if column.name not in ("aspects", "findings", "statements", "title")
         }
         return pd.DataFrame(columns).set_axis(self._labels().repeat([len(group) for group in groups]))
 
@@ -141,6 +156,7 @@ class Results(Sequence[Result]):
 _VIEWS: dict[str, tuple[Any, str | None]] = {
     "review_sentiment": (Result, None),
     "aspect_sentiment": (Mention, "aspects"),
+    "review_statements": (Statement, "statements"),
     "review_findings": (FindingRow, "findings"),
 }
 
@@ -148,7 +164,8 @@ _VIEWS: dict[str, tuple[Any, str | None]] = {
 _DTYPES: dict[object, str] = {int: "int64", int | None: "Int64", float | None: "float64", Any: "object"}
 
 
-def make_result(text: str, analyses: Mapping[str, Analysis], versions: Mapping[str, str]) -> Result:
+def make_result(review: Review, analyses: Mapping[str, Analysis], versions: Mapping[str, str]) -> Result:
+    text = review.text
     found = {name: analysis.findings for name, analysis in analyses.items()}
     status = review_status({name: analysis.status for name, analysis in analyses.items()})
     reasons = dict.fromkeys(each.error for each in analyses.values() if each.error and each.status == status)
@@ -159,6 +176,8 @@ def make_result(text: str, analyses: Mapping[str, Analysis], versions: Mapping[s
         error="\n".join(reasons) or None,
         aspects=tuple(_mention(text, **columns) for columns in mention_columns(text, found)),
         findings=tuple(_row(each, name, versions[name]) for name in found for each in found[name]),
+        statements=tuple(_statement(**columns) for columns in statement_columns(text, review.title, found)),
+        title=review.title,
         **headline_columns(found),
     )
 
@@ -166,12 +185,24 @@ def make_result(text: str, analyses: Mapping[str, Analysis], versions: Mapping[s
 def _row(finding: Finding, analyzer: str, version: str) -> FindingRow:
     start, end = finding.span or (None, None)
     return FindingRow(
-        analyzer, version, finding.label, finding.value, finding.confidence, start, end, finding.data
+        analyzer,
+        version,
+        finding.label,
+        finding.value,
+        finding.confidence,
+        start,
+        end,
+        finding.data,
+        finding.field,
     )
 
 
 def _mention(text: str, sentence_start: int | None, sentence_end: int | None, **columns: Any) -> Mention:
     return Mention(sentence=None if sentence_start is None else text[sentence_start:sentence_end], **columns)
+
+
+def _statement(vector: bytes | None, **columns: Any) -> Statement:
+    return Statement(**columns)
 
 
 def verdict(result: Result) -> str:
@@ -194,12 +225,17 @@ def _to_html(results: Sequence[Result], hidden: int) -> str:
     reviews = "".join(
         '<div style="margin:0.8em 0">'
         f'<div style="opacity:0.7">{escape(verdict(result))}</div>'
-        f'<div dir="auto" style="white-space:pre-wrap;line-height:1.7">{_highlighted(result)}</div></div>'
+        f'<div dir="auto" style="white-space:pre-wrap;line-height:1.7">{_highlighted(result)}</div>'
+        f"{''.join(map(_listed, result.statements))}</div>"
         for result in results
     )
     more = f'<div style="opacity:0.7">and {hidden:,} more</div>' if hidden else ""
     # The classes stop notebooks from typesetting the text between two prices as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{reviews}{more}</div>'
+
+
+def _listed(statement: Statement) -> str:
+    return f'<div dir="auto" style="opacity:0.7">{escape(statement.kind)}: {escape(statement.quote)}</div>'
 
 
 def _highlighted(result: Result) -> str:

@@ -8,7 +8,7 @@ from typing import Any, overload
 from reviewmill.api.inputs import index_of, to_reviews
 from reviewmill.api.named_terms import NamedTerms
 from reviewmill.api.results import Result, Results, make_result
-from reviewmill.contract import Analyzer
+from reviewmill.contract import Analyzer, Review
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import Plugin, assemble, discover, require_loaded
 from reviewmill.settings import Settings, load_settings
@@ -20,7 +20,7 @@ _loaded: dict[tuple[object, ...], list[Plugin]] = {}
 
 @overload
 def analyze(
-    texts: str, *, aspects: str | Sequence[str] = (), extra: Sequence[Analyzer] = (), **settings: Any
+    texts: str | Review, *, aspects: str | Sequence[str] = (), extra: Sequence[Analyzer] = (), **settings: Any
 ) -> Result: ...
 @overload
 def analyze(
@@ -31,7 +31,7 @@ def analyze(
     **settings: Any,
 ) -> Results: ...
 def analyze(
-    texts: str | Iterable[Any],
+    texts: str | Review | Iterable[Any],
     *,
     aspects: str | Sequence[str] = (),
     extra: Sequence[Analyzer] = (),
@@ -39,6 +39,7 @@ def analyze(
 ) -> Result | Results:
     """Score a text, a list of texts, or a pandas Series or DataFrame. Models stay loaded between calls.
 
+    A text with a title is given as a `Review`.
     `aspects` are terms to classify in place of those that the model would pick. `extra` are analyzers to run
     as well; each replaces any of its name. Other keywords are settings, as in `disable=["topics"]`.
     """
@@ -51,7 +52,7 @@ def analyze(
     if failed := [result for result in results if result.status == "failed"]:
         warnings.warn(f"{len(failed)} of {len(results)} reviews failed: {failed[0].error}", stacklevel=2)
 
-    if isinstance(texts, str):
+    if isinstance(texts, str | Review):
         return results[0]
     return Results(results, index_of(texts))
 
@@ -66,9 +67,7 @@ def score(
         raise ReviewmillError("Judging named aspects needs the analyzers ate and polarity. Switch them on.")
 
     analyses = iter(pipeline.run([review for review in reviews if review.text]))
-    return [
-        make_result(each.text, next(analyses) if each.text else {}, pipeline.versions) for each in reviews
-    ]
+    return [make_result(each, next(analyses) if each.text else {}, pipeline.versions) for each in reviews]
 
 
 def _plugins(settings: Settings) -> list[Plugin]:

@@ -11,6 +11,7 @@ from rich.text import Text
 from reviewmill.cli.options import ANALYZER_OPTIONS, AsJson, with_settings
 from reviewmill.cli.terminal import printable, results, show_table, warn
 from reviewmill.columns import HEADLINE_ANALYZERS, MENTION_ANALYZERS
+from reviewmill.contract import Review
 from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.marking import pieces
 from reviewmill.settings import Settings
@@ -28,15 +29,17 @@ _STYLES: dict[str | None, str] = {"positive": "bold green", "negative": "bold re
 def analyze(
     settings: Settings,
     text: Annotated[str, typer.Argument(help="The review, or - to read it from stdin.")],
+    title: Annotated[str | None, typer.Option(help="The review's title.")] = None,
     aspect: Annotated[
         list[str] | None, typer.Option(help="A term to judge, in place of those that the model would pick.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score one text, and show its aspects in place. No database is used."""
+    """Score one text, and show its statements and aspects. No database is used."""
     from reviewmill.api import score
 
-    [result] = score(_read_stdin() if text == "-" else text, settings, aspects=aspect or ())
+    review = Review(_read_stdin() if text == "-" else text, title=title)
+    [result] = score(review, settings, aspects=aspect or ())
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
     else:
@@ -67,9 +70,13 @@ def _show_result(result: "Result") -> None:
             results.print(line, soft_wrap=True)
 
     show_table(
+        ("kind", "statement", "confidence"), [(s.kind, s.quote, s.confidence) for s in result.statements]
+    )
+    show_table(
         ("term", "polarity", "score", "confidence", "opinion", "topic"),
         [(m.term, m.polarity, m.score, m.confidence, m.opinion, m.topic) for m in result.aspects],
     )
+    fields = Review(result.text, title=result.title).field
     show_table(
         ("analyzer", "label", "value", "confidence", "text", "data"),
         [
@@ -78,11 +85,11 @@ def _show_result(result: "Result") -> None:
                 row.label,
                 row.value,
                 row.confidence,
-                None if row.start_char is None else result.text[row.start_char : row.end_char],
+                None if row.start_char is None else fields(row.field)[row.start_char : row.end_char],
                 None if row.data is None else json.dumps(row.data, ensure_ascii=False),
             )
             for row in result.findings
-            if row.analyzer not in HEADLINE_ANALYZERS | MENTION_ANALYZERS
+            if row.analyzer not in HEADLINE_ANALYZERS | MENTION_ANALYZERS | {"statements"}
         ],
     )
 

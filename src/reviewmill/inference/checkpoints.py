@@ -14,9 +14,11 @@ from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_valid
 
 from reviewmill.errors import ReviewmillError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
+EMBEDDER = "embedder.onnx"
+THEME_NAMES = "themes.npz"
 TOKENIZER = "tokenizer.json"
 WEIGHTS = "model.safetensors"
 
@@ -55,7 +57,7 @@ class Manifest(BaseModel, frozen=True):
     scored_with: ClassVar[tuple[str, ...]] = (GRAPH,)
     """The files that results depend on, where the folder has them."""
 
-    format: int = FORMAT
+    format: int = 1
     digest: str = ""
 
     @classmethod
@@ -103,11 +105,15 @@ class EncoderManifest(Manifest, frozen=True):
 
 
 class HeadManifest(Manifest, frozen=True):
+    scored_with = (GRAPH, EMBEDDER)
+
     encoder: str
     languages: tuple[str, ...]
     """Reviews in any other are skipped, unless there are none."""
     design: dict[str, Any] = {}
     """What the trainer needs to build the same head, where it is not the usual one."""
+    titles: bool = False
+    """Whether it reads a review's title as well as its text."""
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,13 @@ from typing import Protocol
 import numpy as np
 from tokenizers import Tokenizer
 
-from reviewmill.contract import Batch
+from reviewmill.contract import Batch, Field
 from reviewmill.errors import needing_extra
 from reviewmill.inference.checkpoints import TOKENIZER, EncoderManifest
 from reviewmill.inference.engines.devices import core_count, gpu_count
 from reviewmill.inference.engines.onnx import OnnxEngine
 from reviewmill.inference.text.sentences import Span
+from reviewmill.inference.text.titles import readable_title
 from reviewmill.inference.text.windows import Floats, Integers, Tokens, WindowTokenizer, paired_window
 from reviewmill.settings.models import ModelSettings
 
@@ -72,13 +73,16 @@ class Encoder:
         pairs = self.engine.encode([paired_window(self.tokenizer, tokens, term) for term in terms])
         return np.array([pair[0] for pair in pairs])
 
-    def shared_pass(self, batch: Batch, wanted: Sequence[int]) -> list[EncodedText]:
-        """The reviews at those places in the batch, each encoded once however many analyzers ask."""
-        slots: Sequence[list[EncodedText]] = batch.shared(self, lambda reviews: [[] for _ in reviews])
+    def shared_pass(self, batch: Batch, wanted: Sequence[int], field: Field = "text") -> list[EncodedText]:
+        """That field of the reviews at those places in the batch, encoded once however many analyzers ask."""
+        slots: Sequence[list[EncodedText]] = batch.shared(
+            (self, field), lambda reviews: [[] for _ in reviews]
+        )
 
-        missing = [index for index in wanted if not slots[index]]
-        for index, text in zip(missing, self.encode([batch.reviews[i].text for i in missing]), strict=True):
-            slots[index].append(text)
+        missing = {index: batch.reviews[index] for index in wanted if not slots[index]}
+        texts = [each.text if field == "text" else readable_title(each.title) for each in missing.values()]
+        for index, encoded in zip(missing, self.encode(texts), strict=True):
+            slots[index].append(encoded)
         return [slots[index][0] for index in wanted]
 
 

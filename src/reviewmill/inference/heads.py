@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from reviewmill.inference.checkpoints import GRAPH, HeadCheckpoint
+from reviewmill.inference.checkpoints import EMBEDDER, GRAPH, HeadCheckpoint
 from reviewmill.inference.encoder import EncodedText, load_encoder
 from reviewmill.inference.engines.onnx import open_session
 from reviewmill.inference.text.sentences import Span
+from reviewmill.inference.text.statements import TaggedSpan, to_statements
 from reviewmill.inference.text.tags import BEGINS, OUTSIDE, REACH, strip_punctuation, to_ranges
 from reviewmill.inference.text.windows import Floats
+from reviewmill.inference.theme_names import as_bytes
 from reviewmill.settings.models import ModelSettings
 
 # The probabilities at which a word is tagged. They gave the best F1 on held-out data.
@@ -38,11 +40,17 @@ class LoadedHead:
         checkpoint.manifest.verify(checkpoint.folder)
         self.encoder = load_encoder(checkpoint.encoder_folder, settings)
         self._session = open_session(checkpoint.folder / GRAPH)
+        embedder = checkpoint.folder / EMBEDDER
+        self._embedder = open_session(embedder) if embedder.is_file() else None
         self._takes_pooled = self._session.get_inputs()[0].name == "summaries"
 
-    def classify_text(self, text: EncodedText) -> Floats:
-        inputs = {"summaries": text.pooled} if self._takes_pooled else {"vectors": text.vectors}
-        probabilities: Floats = self._session.run(None, inputs)[0]
+    def classify_text(self, *texts: EncodedText) -> Floats:
+        """The head's probabilities for these texts, read as one."""
+        name = "summaries" if self._takes_pooled else "vectors"
+        rows = [text.pooled if self._takes_pooled else text.vectors for text in texts]
+        probabilities: Floats = self._session.run(
+            None, {name: np.concatenate(rows) if texts[1:] else rows[0]}
+        )[0]
         return probabilities
 
     def classify_terms(self, text: EncodedText, spans: Sequence[Span]) -> Iterator[ClassifiedTerm]:
@@ -64,6 +72,16 @@ class LoadedHead:
 
     def tag_text(self, text: EncodedText) -> list[Phrase]:
         return _phrases(self.classify_text(text), text, 0, TERM_THRESHOLD)
+
+    def tag_statements(self, text: EncodedText) -> list[TaggedSpan]:
+        return to_statements(self.classify_text(text), text.tokens, text.text)
+
+    def embed(self, spans: Sequence[Floats]) -> list[bytes]:
+        """The theme vector of each span, from its token vectors."""
+        if not (spans and self._embedder):
+            return []
+        means = np.stack([vectors.sum(0) / max(len(vectors), 1) for vectors in spans])
+        return [row.tobytes() for row in as_bytes(self._embedder.run(None, {"means": means})[0])]
 
     def tag_around_terms(
         self, text: EncodedText, spans: Sequence[Span]

@@ -9,10 +9,11 @@ from reprlib import repr as brief
 from traceback import walk_tb
 from typing import Any
 
-from reviewmill.contract import Analyzer, Finding
+from reviewmill.contract import Analyzer, Finding, Review
 from reviewmill.errors import ReviewmillError
 
 MAX_ERROR_CHARACTERS = 1000
+MAX_VECTOR_BYTES = 256
 ROUNDING = 1e-6  # A sum of float32 probabilities can pass 1 by this much.
 
 _NAME = re.compile(r"[A-Za-z][\w.-]{0,63}", re.ASCII)
@@ -57,15 +58,14 @@ def check_format(dump_format: object) -> None:
         )
 
 
-def checked_findings(findings: object, text: str) -> tuple[Finding, ...]:
+def checked_findings(findings: object, review: Review) -> tuple[Finding, ...]:
     """One review's findings, copied into the types that they have when read back from SQL."""
     if isinstance(findings, str | dict) or not isinstance(findings, Iterable):
         raise BadOutputError(
             f"It gave {brief(findings)} for a review. Give a list of findings, or [] for none."
         )
 
-    length = len(text)
-    return tuple([_finding(finding, length) for finding in findings])
+    return tuple([_finding(finding, review) for finding in findings])
 
 
 def describe(error: BaseException) -> str:
@@ -87,7 +87,7 @@ def _place(error: BaseException) -> str:
     return own[-1] if own else ""
 
 
-def _finding(finding: object, length: int) -> Finding:
+def _finding(finding: object, review: Review) -> Finding:
     if not isinstance(finding, Finding):
         raise BadOutputError(f"It gave {brief(finding)} in place of a Finding.")
 
@@ -99,13 +99,22 @@ def _finding(finding: object, length: int) -> Finding:
         value = _number(value, "value")
     if not (confidence is None or (type(confidence) is float and 0 <= confidence <= 1)):
         confidence = _confidence(confidence)
+    if finding.field not in ("text", "title"):
+        raise BadOutputError(f'A finding\'s field must be "text" or "title", not {brief(finding.field)}.')
     if span is not None:
-        span = _span(span, length)
+        span = _span(span, finding.field, len(review.field(finding.field)))
+    if not (
+        finding.vector is None
+        or (type(finding.vector) is bytes and 0 < len(finding.vector) <= MAX_VECTOR_BYTES)
+    ):
+        raise BadOutputError(
+            f"A finding's vector must be 1 to {MAX_VECTOR_BYTES} bytes, not {brief(finding.vector)}."
+        )
 
     is_unchanged = label is finding.label and value is finding.value and confidence is finding.confidence
     if is_unchanged and span is finding.span and finding.data is None:
         return finding
-    return Finding(label, value, confidence, span, _json(finding.data))
+    return Finding(label, value, confidence, span, _json(finding.data), finding.field, finding.vector)
 
 
 def _text(text: object, role: str) -> str:
@@ -132,7 +141,7 @@ def _confidence(number: object) -> float:
     return min(confidence, 1.0)
 
 
-def _span(span: Any, length: int) -> tuple[int, int]:
+def _span(span: Any, field: str, length: int) -> tuple[int, int]:
     try:
         first, last = span
         start, end = index(first), index(last)
@@ -141,7 +150,7 @@ def _span(span: Any, length: int) -> tuple[int, int]:
 
     if not 0 <= start <= end <= length:
         raise BadOutputError(
-            f"The span ({start}, {end}) is reversed or outside the text of {length} characters."
+            f"The span ({start}, {end}) is reversed or outside the {field} of {length} characters."
         )
     return span if type(span) is tuple and start is first and end is last else (start, end)
 

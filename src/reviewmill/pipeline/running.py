@@ -211,7 +211,7 @@ def _checked(analyzer: Analyzer, output: object, review: Review) -> Analysis:
     if isinstance(output, Skipped):
         return Analysis("skipped", error=describe(ReviewmillError(output.reason)))
     try:
-        return Analysis("scored", checked_findings(output, review.text))
+        return Analysis("scored", checked_findings(output, review))
     except BadOutputError as error:
         return _failure(analyzer, error)
 

@@ -11,7 +11,7 @@ from reviewmill.dumps.unpacking import files_at
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
 from reviewmill.trainer.data.examples import Example
-from reviewmill.trainer.data.readers import spans, sst, tables, tokens
+from reviewmill.trainer.data.readers import label_files, spans, sst, tables, tokens
 
 Split = Literal["train", "dev", "test"]
 
@@ -34,6 +34,13 @@ def read_splits(
     for name, examples in groups:
         splits[_split_named(name.removeprefix(str(path))) if len(groups) > 1 else "train"] += examples
     return splits
+
+
+def read_with_labels(path: Path, label_file: Path) -> list[Example]:
+    """The reviews of a file of JSON lines that one of the project's label files has labels for."""
+    return [
+        each for file in files_at(path, None) for each in label_files.read_labelled_reviews(file, label_file)
+    ]
 
 
 def _read(

@@ -1,17 +1,20 @@
-"""Aspects marked by offsets: SemEval and MAMS XML, and span JSON lines."""
+"""Aspects and statements marked by offsets: SemEval and MAMS XML, and span JSON lines."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from reviewmill.contract import SENTIMENTS
+from reviewmill.contract import SENTIMENTS, STATEMENT_KINDS
 from reviewmill.dumps import DumpFile
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.ratings import SENTIMENT_OF
 from reviewmill.inference.text.sentences import Span
-from reviewmill.trainer.data.examples import Aspect, Example, certain
+from reviewmill.trainer.data.examples import Aspect, Example, Statement, certain
+
+_SPAN_KEYS = re.compile(rb'"(aspects|statements)"\s*:\s*\[')
 
 
 def write_spans(examples: Iterable[Example], path: Path) -> None:
@@ -35,14 +38,14 @@ def read_xml(file: DumpFile) -> Iterator[Example]:
     for number, sentence in enumerate(sentences, start=1):
         terms = [term.attrib for term in sentence.iter("aspectTerm")]
         aspects = [{**term, "start": term.get("from"), "end": term.get("to")} for term in terms]
-        yield _example(
+        yield to_example(
             {"text": sentence.findtext("text"), "aspects": aspects}, f"{file.name}, sentence {number}"
         )
 
 
 def has_spans(file: DumpFile) -> bool:
     first_line = file.head.strip().partition(b"\n")[0]
-    return file.suffix in (".jsonl", ".json", ".ndjson") and b'"aspects"' in first_line
+    return file.suffix in (".jsonl", ".json", ".ndjson") and _SPAN_KEYS.search(first_line) is not None
 
 
 def read_spans(file: DumpFile) -> Iterator[Example]:
@@ -53,17 +56,23 @@ def read_spans(file: DumpFile) -> Iterator[Example]:
                 record = json.loads(line)
             except ValueError as error:
                 raise ReviewmillError(f"{place} is not JSON: {error}. Correct or remove it.") from error
-            yield _example(record, place)
+            yield to_example(record, place)
 
 
-def _example(record: Any, place: str) -> Example:
+def to_example(record: Any, place: str) -> Example:
     try:
         text, stars = record["text"], record.get("stars")
         if not isinstance(text, str):
             raise ValueError("it has no text")
         if stars not in (None, *SENTIMENT_OF, *map(str, SENTIMENT_OF)):
             raise ValueError(f"{stars!r} is not 1 to 5 stars")
-        return Example(text, stars and int(stars), tuple(_aspect(text, each) for each in record["aspects"]))
+
+        aspects = statements = None
+        if "statements" in record:
+            statements = tuple(_statement(record, each) for each in record["statements"])
+        if "aspects" in record or statements is None:
+            aspects = tuple(_aspect(text, each) for each in record["aspects"])
+        return Example(text, stars and int(stars), aspects, title=record.get("title"), statements=statements)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ReviewmillError(f"{place} cannot be used: {cause}. Correct or remove it.") from error
@@ -81,6 +90,18 @@ def _aspect(text: str, record: Any) -> Aspect:
     if not 0 < chance <= 1:
         raise ValueError(f"the chance {chance} is not above 0 and at most 1")
     return Aspect(span, _polarity(record["polarity"]), spans, chance)
+
+
+def _statement(review: Any, record: Any) -> Statement:
+    field, kind = record.get("field", "text"), str(record["kind"]).strip().lower()
+    if field not in ("text", "title"):
+        raise ValueError(f"the field {field!r} is not text or title")
+    if kind not in STATEMENT_KINDS:
+        raise ValueError(f"the kind {kind!r} is not one of {', '.join(STATEMENT_KINDS)}")
+
+    theme = " ".join((record.get("theme") or "").split())
+    span = _span(review[field], record["start"], record["end"])
+    return Statement(field, span, kind, None if theme in ("", "other") else theme)
 
 
 def _span(text: str, start: str | int, end: str | int) -> Span:

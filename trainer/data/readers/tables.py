@@ -25,7 +25,8 @@ def read_tables(
         rows = list(_rows(dump))
         if any(row.given_stars for row in rows):
             examples = [
-                rated(row.text, row.given_stars) if row.given_stars else Example(row.text) for row in rows
+                rated(row.text, row.given_stars, row.title) if row.given_stars else Example(row.text)
+                for row in rows
             ]
         else:
             examples = _with_labels(rows, dump.name, label_column)
@@ -50,7 +51,10 @@ def _with_labels(rows: list[Row], file: str, named: str | None) -> list[Example]
     for column in [named.lower()] if named else LABEL_COLUMNS:
         labels = [sentiment_named(each.get(column, "")) for each in cells]
         if any(labels):
-            return [Example(row.text, label=label) for row, label in zip(rows, labels, strict=True)]
+            return [
+                Example(row.text, label=label, title=row.title)
+                for row, label in zip(rows, labels, strict=True)
+            ]
 
     if named:
         raise ReviewmillError(

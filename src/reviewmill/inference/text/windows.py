@@ -1,5 +1,6 @@
 """Text to tokens, cut into the windows that an encoder reads. Training and scoring both go through here."""
 
+import re
 from bisect import bisect_right
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -12,6 +13,10 @@ from reviewmill.inference.text.sentences import Span, sentence_of, sentence_span
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
+
+# Phones curl quotes as they are typed. Each stays one character, so offsets hold.
+_STRAIGHT = dict.fromkeys("’‘ʼ´", "'") | dict.fromkeys("“”", '"')
+_CURLY_QUOTE = re.compile(f"[{''.join(_STRAIGHT)}]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +70,7 @@ class WindowTokenizer:
         """The part of an encoder's output for a window that stands for the text's own tokens."""
 
     def tokenize(self, text: str) -> Tokens:
+        text = text if text.isascii() else _CURLY_QUOTE.sub(lambda quote: _STRAIGHT[quote[0]], text)
         encoding = self.backend.encode(text, add_special_tokens=False)
         offsets = np.fromiter(chain.from_iterable(encoding.offsets), dtype=np.int64).reshape(-1, 2)
         starts_word = np.diff(np.array(encoding.word_ids, dtype=np.int64), prepend=-1) != 0

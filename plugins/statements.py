@@ -1,0 +1,78 @@
+"""The `statements` analyzer: the problems, requests and praise in a review's title and text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from reviewmill.contract import STATEMENT_KINDS, Analyzer, Field, Finding, hookimpl
+from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
+from reviewmill.inference.checkpoints import THEME_NAMES
+from reviewmill.plugins.pros_and_cons import COLUMN_ODDS, sentiment_of_column, unstated_items
+from reviewmill.settings import Settings
+
+if TYPE_CHECKING:
+    from reviewmill.inference.text.statements import TaggedSpan
+    from reviewmill.inference.theme_names import ThemeNames
+
+FIELDS: tuple[Field, ...] = ("title", "text")
+KINDS_OF_COLUMN: dict[str | None, tuple[str, ...]] = {
+    "negative": ("problem", "request"),
+    "positive": ("praise",),
+}
+
+
+class Statements(HeadAnalyzer):
+    """A finding for each statement, in reading order: its kind, its span, and the vector of its theme."""
+
+    name = "statements"
+
+    def find(self, encoded: EncodedReview) -> list[Finding]:
+        tagged = {field: self.head.tag_statements(text) for field, text in encoded.fields.items()}
+        if encoded.review.pros or encoded.review.cons:
+            tagged["text"] = _with_columns(tagged["text"], encoded)
+
+        found = [(field, statement) for field in FIELDS for statement in tagged.get(field, ())]
+        vectors = self.head.embed(
+            [encoded.fields[field].vectors[slice(*each.tokens)] for field, each in found]
+        )
+        return [
+            Finding(
+                each.kind, confidence=round(each.confidence, 4), span=each.span, field=field, vector=vector
+            )
+            for (field, each), vector in zip(found, vectors, strict=True)
+        ]
+
+    def embed(self, sentences: Sequence[str]) -> list[bytes]:
+        """The vector of each sentence, taken whole as one statement. The analyzer must be set up."""
+        return self.head.embed([text.vectors for text in self.head.encoder.encode(sentences)])
+
+    def theme_names(self) -> "ThemeNames":
+        """Names to choose from for new themes. No model is loaded."""
+        from reviewmill.inference.theme_names import ThemeNames
+
+        return ThemeNames.read(self._checkpoint.folder / THEME_NAMES)
+
+
+def _with_columns(tagged: Sequence["TaggedSpan"], encoded: EncodedReview) -> list["TaggedSpan"]:
+    """The text's statements, once its columns of likes and dislikes have had their say."""
+    from reviewmill.inference.text.statements import TaggedSpan, worded_span
+
+    review, tokens = encoded.review, encoded.text.tokens
+    listed = [
+        TaggedSpan(span, within, dict.fromkeys(STATEMENT_KINDS, 1 / len(STATEMENT_KINDS)))
+        for item in unstated_items(review, tokens.sentences, [each.span for each in tagged])
+        if (span := worded_span(review.text, item)) and (within := tokens.covering(span))[0] < within[1]
+    ]
+
+    statements = []
+    for each in sorted([*tagged, *listed], key=lambda each: each.span):
+        favoured = KINDS_OF_COLUMN.get(sentiment_of_column(review, each.span), ())
+        odds = {kind: share * (COLUMN_ODDS if kind in favoured else 1) for kind, share in each.kinds.items()}
+        scale = each.confidence / sum(odds.values())
+        statements.append(replace(each, kinds={kind: share * scale for kind, share in odds.items()}))
+    return statements
+
+
+@hookimpl
+def register_analyzers(register: Callable[[Analyzer], None], settings: Settings) -> None:
+    register(Statements(settings))
