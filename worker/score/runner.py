@@ -27,6 +27,7 @@ from reviewmill.worker.store.database import Database
 from reviewmill.worker.store.dialects import dialect_of
 from reviewmill.worker.store.loads import Load
 from reviewmill.worker.store.results import Result, Results
+from reviewmill.worker.themes.model import ThemeModel
 
 # A batch has been split down to one review long before its holders have vanished this often.
 FAIL_AFTER_ATTEMPTS = 4
@@ -50,6 +51,7 @@ class BatchRunner:
         self.database = database
         self.pipeline = pipeline
         self.pool = pool
+        self.theme_model = ThemeModel(pipeline)
         self._lease_seconds = lease_seconds
         self._leases: dict[str, Lease] = {}
         self._claiming = threading.Lock()
@@ -152,7 +154,9 @@ class BatchRunner:
         statuses = None
         if batches.still_holds(connection, lease):
             asked = {name: self.pipeline.versions[name] for name in load.analyzers}
-            statuses = analyses.write_results(connection, stored, fresh, asked)
+            statuses = analyses.write_results(
+                connection, stored, fresh, asked, load.id, self.theme_model.space
+            )
 
         if statuses is None:
             batches.release(connection, lease)

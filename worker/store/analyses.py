@@ -13,9 +13,11 @@ from reviewmill.columns import (
     headline_columns,
     mention_columns,
     review_status,
+    statement_columns,
 )
 from reviewmill.contract import Finding, Review
 from reviewmill.schema.ledger import analyses, analyzers, mentions, reviews, texts
+from reviewmill.worker.store import statements
 from reviewmill.worker.store.bulk import among, delete_rows, insert_rows, update_rows
 from reviewmill.worker.store.dialects import dialect_of
 from reviewmill.worker.store.results import Result, Results, unpack
@@ -83,12 +85,18 @@ def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[Store
 
 
 def write_results(
-    connection: sa.Connection, read: Sequence[StoredReview], fresh: Sequence[Results], asked: Versions
+    connection: sa.Connection,
+    read: Sequence[StoredReview],
+    fresh: Sequence[Results],
+    asked: Versions,
+    load_id: int = 0,
+    space: int | None = None,
 ) -> Counter[str] | None:
     """Store each review's fresh results, and count the statuses that follow from the `asked` analyzers.
 
     A review that was edited or forgotten since it was read is left alone: an edit has its own batch.
     If the `asked` versions are no longer the current ones, nothing is stored and the answer is None.
+    Statements wait for `load_id` to end, and their vectors are of that `space`.
     """
     if not asked.items() <= _hold_versions(connection).items():
         return None
@@ -116,6 +124,7 @@ def write_results(
 
     update_rows(connection, reviews, updates)
     _replace_mentions(connection, mentioned)
+    statements.replace(connection, _statements(kept), load_id, space)
     return statuses
 
 
@@ -132,6 +141,16 @@ def review_columns(results: Results) -> dict[str, Any]:
 
 def _findings(results: Results, names: Collection[str]) -> dict[str, Sequence[Finding]]:
     return {name: unpack(results[name]).findings for name in names if name in results}
+
+
+def _statements(fresh: Sequence[tuple[StoredReview, Results]]) -> dict[int, list[dict[str, Any]]]:
+    return {
+        stored.key: statement_columns(
+            stored.review.text, stored.review.title, _findings(results, ["statements"])
+        )
+        for stored, results in fresh
+        if "statements" in results
+    }
 
 
 def _hold_versions(connection: sa.Connection) -> dict[str, str]:
@@ -170,9 +189,16 @@ def _replace_analyses(
         connection.execute(analyses.delete().where(old))
 
     rows = [
-        {"review_key": key, "analyzer": name, **result._asdict()}
+        {
+            "review_key": key,
+            "analyzer": name,
+            "version": version,
+            "status": status,
+            "error": error,
+            "findings": findings,
+        }
         for key, results in fresh.items()
-        for name, result in results.items()
+        for name, (version, status, error, findings, _) in results.items()
     ]
     insert_rows(connection, analyses, rows)
 

@@ -1,5 +1,6 @@
 """An analysis in the form that is stored, which is also the form that passes between processes."""
 
+from itertools import zip_longest
 from typing import NamedTuple
 
 import orjson
@@ -13,6 +14,8 @@ class Result(NamedTuple):
     status: Status
     error: str | None = None
     findings: str = "[]"
+    vectors: tuple[bytes | None, ...] = ()
+    """Of a fresh result's findings, if any has one. They are stored with the statements alone."""
 
 
 Results = dict[str, Result]
@@ -28,17 +31,28 @@ def pack(analysis: Analysis, version: str) -> Result:
             finding.confidence,
             *(finding.span or (None, None)),
             None if finding.data is None else orjson.dumps(finding.data).decode(),
+            *(() if finding.field == "text" else (finding.field,)),
         )
         for finding in analysis.findings
     ]
-    return Result(version, analysis.status, analysis.error, orjson.dumps(findings).decode())
+    vectors = tuple(finding.vector for finding in analysis.findings)
+    stored = orjson.dumps(findings).decode()
+    return Result(version, analysis.status, analysis.error, stored, vectors if any(vectors) else ())
 
 
 def unpack(result: Result) -> Analysis:
     findings = [
         Finding(
-            label, value, confidence, None if start is None else (start, end), data and orjson.loads(data)
+            label,
+            value,
+            confidence,
+            None if start is None else (start, end),
+            data and orjson.loads(data),
+            field[0] if field else "text",
+            vector,
         )
-        for label, value, confidence, start, end, data in orjson.loads(result.findings)
+        for (label, value, confidence, start, end, data, *field), vector in zip_longest(
+            orjson.loads(result.findings), result.vectors
+        )
     ]
     return Analysis(result.status, findings, result.error)

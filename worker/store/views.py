@@ -1,6 +1,7 @@
 """The views that users query. Add columns only at the end, where PostgreSQL can add them in place."""
 
 from reviewmill.worker.store.dialects import Dialect
+from reviewmill.worker.store.theme_views import THEME_VIEWS
 
 # Both are expressions on `mill_loads AS l`.
 _UNFINISHED = "EXISTS (SELECT 1 FROM mill_batches AS b WHERE b.load_id = l.id AND b.finished_at IS NULL)"
@@ -18,6 +19,7 @@ def main_views(dialect: Dialect) -> dict[str, str]:
         "load_progress": _load_progress(),
         "rejected_rows": _rejected_rows(),
         "failed_analyses": _failed_analyses(),
+        **THEME_VIEWS,
     }
 
 
@@ -62,7 +64,8 @@ def _review_findings(dialect: Dialect) -> str:
                {field(3, "integer")} AS start_char,
                {field(4, "integer")} AS end_char,
                {field(5, "jsonb")} AS data,
-               a.review_key
+               a.review_key,
+               coalesce({field(6, "text")}, 'text') AS field
         FROM mill_analyses AS a
         JOIN mill_reviews AS r ON r.review_key = a.review_key
         CROSS JOIN {dialect.each_finding}

@@ -4,7 +4,7 @@ Each module declares its tables on `base.metadata` and is imported here, so that
 A change to a table needs a migration.
 """
 
-from reviewmill.schema import ledger
+from reviewmill.schema import ledger, themes
 from reviewmill.schema.base import metadata
 
-__all__ = ["ledger", "metadata"]
+__all__ = ["ledger", "metadata", "themes"]
