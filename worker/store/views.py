@@ -36,7 +36,7 @@ def _review_sentiment(dialect: Dialect) -> str:
                r.given_stars, r.predicted_stars, r.expected_stars, r.sentiment, r.confidence,
                r.language, r.status,
                {_from_text(dialect.json("t.extra"))} AS extra,
-               r.load_id, r.scored_at, r.model_version, r.review_key
+               r.load_id, r.scored_at, r.model_version, r.review_key, r.duplicate_of
         FROM mill_reviews AS r
     """
 

@@ -109,10 +109,14 @@ reviews = Table(
     Column("aspect_version", Text),  # Null unless the review was read for aspects; likewise for topics.
     Column("topic_version", Text),
     Column("scored_at", UtcTime),
+    Column("copy_digest", BigInteger),  # What it shares with its copies, if it can have any.
+    Column("duplicate_of", BigInteger),
     UniqueConstraint("review_id", "source", name="mill_reviews_identity"),
     Index("mill_reviews_by_load", "load_id", "status"),
     Index("mill_reviews_by_product", "product_id"),
     Index("mill_reviews_by_date", "reviewed_at"),
+    partial_index("mill_reviews_by_copy", "copy_digest", where=text("copy_digest IS NOT NULL")),
+    partial_index("mill_reviews_copies", "duplicate_of", where=text("duplicate_of IS NOT NULL")),
 )
 
 texts = Table(
@@ -122,6 +126,9 @@ texts = Table(
     Column("title", Text),
     Column("text", Text, nullable=False),
     Column("extra", Text, nullable=False),
+    Column("author", Text),
+    # The parts of the text that answer what the reviewer liked and disliked.
+    *(Column(name, Integer) for name in ("pros_start", "pros_end", "cons_start", "cons_end")),
 )
 
 # What a review was before a load changed it, so that forgetting a mistaken load can put it back.
