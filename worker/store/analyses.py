@@ -16,13 +16,16 @@ from reviewmill.columns import (
     statement_columns,
 )
 from reviewmill.contract import Finding, Review
-from reviewmill.schema.ledger import analyses, analyzers, mentions, reviews, texts
+from reviewmill.schema.ledger import SPAN_COLUMNS, analyses, analyzers, mentions, reviews, texts
 from reviewmill.worker.store import statements
 from reviewmill.worker.store.bulk import among, delete_rows, insert_rows, update_rows
 from reviewmill.worker.store.dialects import dialect_of
 from reviewmill.worker.store.results import Result, Results, unpack
 
 Versions = Mapping[str, str]
+Span = tuple[int, int]
+
+_SHOWN_IN_REVIEWS = HEADLINE_ANALYZERS | MENTION_ANALYZERS | {"statements"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +71,7 @@ def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[Store
     """Those of these reviews that still exist and have a text, with their stored results."""
     query = (
         sa.select(*reviews.c["review_key", "text_digest", "review_id", "source", "product_id", "reviewed_at"])
-        .add_columns(texts.c.title, texts.c.text)
+        .add_columns(*texts.c["title", "text", *SPAN_COLUMNS])
         .join_from(reviews, texts, texts.c.review_key == reviews.c.review_key)
         .where(among(connection, reviews.c.review_key, keys), reviews.c.status != "empty")
         .where(among(connection, texts.c.review_key, keys))  # Or PostgreSQL may read every text to join them.
@@ -78,10 +81,18 @@ def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[Store
     results = _read_results(connection, keys)
     return [
         StoredReview(
-            key, digest, Review(text, review_id, source, title, product_id, reviewed_at), results[key]
+            key,
+            digest,
+            Review(text, review_id, source, title, product_id, reviewed_at, *spans(*ends)),
+            results[key],
         )
-        for key, digest, review_id, source, product_id, reviewed_at, title, text in rows
+        for key, digest, review_id, source, product_id, reviewed_at, title, text, *ends in rows
     ]
+
+
+def spans(pros_start: int, pros_end: int, cons_start: int, cons_end: int) -> tuple[Span | None, Span | None]:
+    """The pros and the cons, from `SPAN_COLUMNS`."""
+    return (pros_start, pros_end) if pros_end else None, (cons_start, cons_end) if cons_end else None
 
 
 def write_results(
@@ -117,7 +128,7 @@ def write_results(
         merged = stored[review.key] | results
         status = review_status({name: merged[name].status for name in asked if name in merged})
         statuses[status] += 1
-        if status != present[review.key].status or results.keys() & (HEADLINE_ANALYZERS | MENTION_ANALYZERS):
+        if status != present[review.key].status or results.keys() & _SHOWN_IN_REVIEWS:
             updates[review.key] = {"status": status, "scored_at": now, **review_columns(merged)}
         if not MENTION_ANALYZERS.isdisjoint(results):
             mentioned.append((review, merged))
@@ -136,6 +147,7 @@ def review_columns(results: Results) -> dict[str, Any]:
         "model_version": scored.get("stars"),
         "aspect_version": scored.get("polarity" if "polarity" in results else "ate"),
         "topic_version": scored.get("topics"),
+        "statement_version": scored.get("statements"),
     }
 
 

@@ -26,6 +26,8 @@ from sqlalchemy import (
 
 from reviewmill.schema.base import KEY, NAME, UtcTime, metadata, partial_index
 
+SPAN_COLUMNS = ("pros_start", "pros_end", "cons_start", "cons_end")
+
 loads = Table(
     "mill_loads",
     metadata,
@@ -106,8 +108,9 @@ reviews = Table(
     Column("sentiment", Text),
     Column("confidence", Double),
     Column("model_version", Text),
-    Column("aspect_version", Text),  # Null unless the review was read for aspects; likewise for topics.
+    Column("aspect_version", Text),  # Null unless the review was read for aspects; likewise the next two.
     Column("topic_version", Text),
+    Column("statement_version", Text),
     Column("scored_at", UtcTime),
     Column("copy_digest", BigInteger),  # What it shares with its copies, if it can have any.
     Column("duplicate_of", BigInteger),
@@ -128,7 +131,7 @@ texts = Table(
     Column("extra", Text, nullable=False),
     Column("author", Text),
     # The parts of the text that answer what the reviewer liked and disliked.
-    *(Column(name, Integer) for name in ("pros_start", "pros_end", "cons_start", "cons_end")),
+    *(Column(name, Integer) for name in SPAN_COLUMNS),
 )
 
 # What a review was before a load changed it, so that forgetting a mistaken load can put it back.

@@ -12,8 +12,8 @@ from reviewmill.schema.ledger import reviews, texts
 from reviewmill.worker.store import copies
 from reviewmill.worker.store.bulk import update_rows
 
-revision = "0003"
-down_revision = "0002"
+revision = "0004"
+down_revision = "0003"
 
 REVIEWS_AT_ONCE = 10_000
 
@@ -22,6 +22,7 @@ def upgrade() -> None:
     for name in ("pros_start", "pros_end", "cons_start", "cons_end"):
         op.add_column("mill_texts", sa.Column(name, sa.Integer))
     op.add_column("mill_texts", sa.Column("author", sa.Text))
+    op.add_column("mill_reviews", sa.Column("statement_version", sa.Text))
 
     for index, name in (("mill_reviews_by_copy", "copy_digest"), ("mill_reviews_copies", "duplicate_of")):
         op.add_column("mill_reviews", sa.Column(name, sa.BigInteger))
