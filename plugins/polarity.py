@@ -17,15 +17,14 @@ class Polarity(HeadAnalyzer):
 
     def find(self, encoded: EncodedReview) -> list[Finding]:
         findings = []
-        for term in self.head.classify_terms(encoded.text, encoded.terms):
-            probabilities = term.probabilities.tolist()
-            if column := sentiment_of_column(encoded.review, term.span):
-                probabilities = _in_column(probabilities, column, term.span, encoded)
+        for term, probabilities in self.head.classify_terms(encoded.text, encoded.terms):
+            if column := sentiment_of_column(encoded.review, term):
+                probabilities = _in_column(probabilities, column, term, encoded)
 
             negative, _, positive = probabilities
             polarity = SENTIMENTS[probabilities.index(max(probabilities))]
             findings.append(
-                Finding(polarity, round(positive - negative, 4), round(max(probabilities), 4), term.span)
+                Finding(polarity, round(positive - negative, 4), round(max(probabilities), 4), term)
             )
         return findings
 

@@ -1,9 +1,7 @@
 """A checkpoint's head, applied to encoded text. It sees one review a call, so no other can sway it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from reviewmill.inference.encoder import EncodedText, load_encoder
 from reviewmill.inference.engines.onnx import open_session
 from reviewmill.inference.text.sentences import Span
 from reviewmill.inference.text.statements import TaggedSpan, to_statements
-from reviewmill.inference.text.tags import BEGINS, OUTSIDE, REACH, strip_punctuation, to_ranges
+from reviewmill.inference.text.tags import BEGINS, INSIDE, OUTSIDE, REACH, strip_punctuation, to_ranges
 from reviewmill.inference.text.windows import Floats
 from reviewmill.inference.theme_names import as_bytes
 from reviewmill.settings.models import ModelSettings
@@ -21,16 +19,11 @@ from reviewmill.settings.models import ModelSettings
 TERM_THRESHOLD = 0.35
 OPINION_THRESHOLD = 0.5
 
-
-@dataclass(frozen=True, slots=True)
-class ClassifiedTerm:
-    span: Span
-    tokens: Span
-    probabilities: Floats
+Tagged = dict[int, tuple[float, bool]]
+"""For each tagged token, its probability, and whether it goes on with the phrase before it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Phrase:
+class Phrase(NamedTuple):
     span: Span
     confidence: float
 
@@ -46,32 +39,24 @@ class LoadedHead:
 
     def classify_text(self, *texts: EncodedText) -> Floats:
         """The head's probabilities for these texts, read as one."""
-        name = "summaries" if self._takes_pooled else "vectors"
         rows = [text.pooled if self._takes_pooled else text.vectors for text in texts]
-        probabilities: Floats = self._session.run(
-            None, {name: np.concatenate(rows) if texts[1:] else rows[0]}
-        )[0]
-        return probabilities
+        joined = np.concatenate(rows) if len(rows) > 1 else rows[0]
+        return self._run({"summaries" if self._takes_pooled else "vectors": joined})
 
-    def classify_terms(self, text: EncodedText, spans: Sequence[Span]) -> Iterator[ClassifiedTerm]:
-        """The head's probabilities for each span, within its window. A span with no token in it gets none."""
-        terms = [(span, tokens) for span in spans if (tokens := text.tokens.covering(span))[0] < tokens[1]]
-
-        for window, group in groupby(terms, key=lambda term: text.tokens.window_of(term[1][0])):
-            in_window = list(group)
-            inputs = self._term_inputs(text, [tokens for _, tokens in in_window], window)
-            probabilities = self._session.run(None, inputs)[0]
-            for (span, tokens), row in zip(in_window, probabilities, strict=True):
-                yield ClassifiedTerm(span, tokens, row)
-
-    def _term_inputs(self, text: EncodedText, terms: Sequence[Span], window: Span) -> dict[str, Any]:
-        if self.encoder.paired:
-            return {"summaries": self.encoder.pool_pairs(text.tokens, terms)}
-        places = np.array([(*term, *window) for term in terms], dtype=np.int64) - window[0]
-        return {"vectors": text.vectors[slice(*window)], "places": places}
+    def classify_terms(self, text: EncodedText, spans: Sequence[Span]) -> Iterator[tuple[Span, list[float]]]:
+        """Each span, with the head's probabilities for it. A span with no token in it is left out."""
+        if terms := _with_tokens(text, spans):
+            probabilities = self._run(self._term_inputs(text, list(terms.values())))
+            yield from zip(terms, probabilities.tolist(), strict=True)
 
     def tag_text(self, text: EncodedText) -> list[Phrase]:
-        return _phrases(self.classify_text(text), text, 0, TERM_THRESHOLD)
+        probabilities = self.classify_text(text)
+        [rows] = (probabilities[:, OUTSIDE] < 1 - TERM_THRESHOLD).nonzero()
+        tagged = {
+            row: (1 - tags[OUTSIDE], tags[INSIDE] > tags[BEGINS])
+            for row, tags in zip(rows.tolist(), probabilities[rows].tolist(), strict=True)
+        }
+        return _phrases(tagged, text)
 
     def tag_statements(self, text: EncodedText) -> list[TaggedSpan]:
         return to_statements(self.classify_text(text), text.tokens, text.text)
@@ -86,21 +71,43 @@ class LoadedHead:
     def tag_around_terms(
         self, text: EncodedText, spans: Sequence[Span]
     ) -> Iterator[tuple[Span, list[Phrase]]]:
-        """Each span, with the phrases near it that the head tags."""
-        for term in self.classify_terms(text, spans):
-            start, end = text.tokens.window_of(term.tokens[0])
-            reach = term.tokens[0] - REACH
-            first = max(start, reach)
-            nearby = term.probabilities[first - reach : end - reach].copy()
-            nearby[:, BEGINS] = 0  # Opinion words side by side are one phrase, as in "too high".
-            yield term.span, _phrases(nearby, text, first, OPINION_THRESHOLD)
+        """Each span, with the phrases near it that the head tags. Words side by side are one phrase."""
+        if not (terms := _with_tokens(text, spans)):
+            return
+
+        ranges = list(terms.values())
+        outside = self._run(self._term_inputs(text, ranges))[:, :, OUTSIDE]
+        rows, columns = found = (outside < 1 - OPINION_THRESHOLD).nonzero()
+
+        tagged: list[Tagged] = [{} for _ in terms]
+        for row, column, probability in zip(
+            rows.tolist(), columns.tolist(), outside[found].tolist(), strict=True
+        ):
+            start, end = text.tokens.window_of(ranges[row][0])
+            if start <= (token := ranges[row][0] - REACH + column) < end:
+                tagged[row][token] = 1 - probability, True
+        yield from ((span, _phrases(own, text)) for span, own in zip(terms, tagged, strict=True) if own)
+
+    def _term_inputs(self, text: EncodedText, terms: Sequence[Span]) -> dict[str, Any]:
+        if self.encoder.paired:
+            return {"summaries": self.encoder.pool_pairs(text.tokens, terms)}
+        places = np.array([(*term, *text.tokens.window_of(term[0])) for term in terms], dtype=np.int64)
+        return {"vectors": text.vectors, "places": places}
+
+    def _run(self, inputs: dict[str, Any]) -> Floats:
+        probabilities: Floats = self._session.run(None, inputs)[0]
+        return probabilities
 
 
-def _phrases(probabilities: Floats, text: EncodedText, first: int, threshold: float) -> list[Phrase]:
-    """A phrase is as sure as its least sure token."""
-    outside = probabilities[:, OUTSIDE].tolist()
+def _with_tokens(text: EncodedText, spans: Sequence[Span]) -> dict[Span, Span]:
+    """The range of tokens of each span that has any."""
+    return {span: tokens for span in spans if (tokens := text.tokens.covering(span))[0] < tokens[1]}
+
+
+def _phrases(tagged: Tagged, text: EncodedText) -> list[Phrase]:
+    """A phrase is as sure as its least sure tagged token."""
     return [
-        Phrase(span, 1 - max(outside[start - first : end - first]))
-        for start, end in to_ranges(probabilities, text.tokens, first, threshold)
-        if (span := strip_punctuation(text.text, text.tokens.in_text((start, end))))
+        Phrase(span, min([tagged[token][0] for token in range(*tokens) if token in tagged]))
+        for tokens in to_ranges([(token, is_inside) for token, (_, is_inside) in tagged.items()], text.tokens)
+        if (span := strip_punctuation(text.text, text.tokens.in_text(tokens)))
     ]

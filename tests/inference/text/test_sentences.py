@@ -20,6 +20,10 @@ def sentences(text):
         ("Pros: light\r\n\r\nCons: loud", ["Pros: light", "Cons: loud"]),
         ("We paid approx. 4.50 on Main St. for it.", ["We paid approx. 4.50 on Main St. for it."]),
         ("Bought at example.com today", ["Bought at example.com today"]),
+        ("So rude !!! Never again", ["So rude !!!", "Never again"]),
+        ('He said "no." We left... for good.', ['He said "no."', "We left... for good."]),
+        ("Ask for J. Smith. It isn't. Really.", ["Ask for J. Smith.", "It isn't.", "Really."]),
+        ("电池不耐用。屏幕很好！", ["电池不耐用。", "屏幕很好！"]),
         (" \n ", []),
     ],
 )

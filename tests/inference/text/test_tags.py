@@ -1,4 +1,3 @@
-import numpy as np
 from tokenizers import Tokenizer
 
 from reviewmill.inference.checkpoints import TOKENIZER, bundled_checkpoint
@@ -11,7 +10,10 @@ def tagged(text, tags):
         Tokenizer.from_file(str(bundled_checkpoint() / "encoder" / TOKENIZER)), 128
     ).tokenize(text)
     assert len(tags) == len(tokens.ids)
-    return [text[slice(*tokens.in_text(found))] for found in to_ranges(np.eye(3)[tags], tokens, 0, 0.5)]
+    return [
+        text[slice(*tokens.in_text(found))]
+        for found in to_ranges([(n, tag == INSIDE) for n, tag in enumerate(tags) if tag != OUTSIDE], tokens)
+    ]
 
 
 def test_a_term_runs_on_over_inside_tags_and_stops_at_a_new_beginning():

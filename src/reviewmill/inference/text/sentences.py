@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from operator import itemgetter
 
@@ -13,62 +13,31 @@ _ABBREVIATIONS = frozenset(
     "ms mt oz p.m p.s prof rd sq sr st u.k u.s vs yr yrs".split()
 )
 
-_PUNCTUATION = r"""[!?;:*@()\[\]{}"'‘’“”«»]"""
-_RUN = r"--+|\.\.+"
+# A run of stops with any closing quotes, and the first character after the space that follows.
+_STOP = re.compile(r"""([.!?](?<![.!?].)[.!?]*+)["')\]}’”»]*+(?=\s++(\S)|[(\["“«*])""")
+_LAST_WORD = re.compile(r"(?<![^\W_]|[.'’])[\w.'’]{1,12}\Z")
 
-# A stop that begins a run of characters or is its last, and what follows it.
-_CANDIDATE = re.compile(
-    rf"(?<![^ \t-\r])(?=([^ \t-\r]*[.!?])({_PUNCTUATION}|\s+\S+))(?:(?=([.!?])({_PUNCTUATION})))?"
-)
-_TOKEN = re.compile(
-    rf"""{_RUN}|[^\s()\[\]{{}}"`:;&#*@,-]\S*?(?=,?(?:\s|$|{_PUNCTUATION}|{_RUN}))|\S""",
-)
-_NUMBER = re.compile(r"[.,]?\d[\d,.-]*")
-_CLOSERS = re.compile(r"""\s*["')\]}‘’“”«»]+(?=\s|--|$)""")
-
-# Reviews also break at a new line, and in "filthy.The".
-_OTHER_BREAKS = re.compile(r"\n|(?<=[a-z0-9)][a-z0-9).!?])[.!?](?=[A-Z][a-z ']|I\b)")
-
-# The patterns backtrack on a very long run of punctuation, so text is searched in bounded pieces.
-_PIECE = re.compile(r"(?s).{1,2000}\Z|.{1,2000}[.!?]\s|.{1,2000}\s|.{2000}")
+# Reviews also break at a new line, at a full-width stop, and in "filthy.The".
+_OTHER_BREAKS = re.compile(r"\n|[。！？]+[」』）]*|[.!?](?<=[a-z0-9)][a-z0-9).!?].)(?=[A-Z][a-z ']|I\b)")
 
 
 def sentence_spans(text: str) -> list[Span]:
-    """The sentences, in order, without the space around them. Every other character is in exactly one.
-
-    Stops are judged by the rules of Kiss and Strunk's Punkt (2006), with a fixed list of abbreviations.
-    nltk has those too, but takes over a second to import.
-    """
+    """The sentences, in order, without the space around them. Every other character is in exactly one."""
     breaks = {0, len(text), *(match.end() for match in _OTHER_BREAKS.finditer(text))}
-    for piece in _PIECE.finditer(text):
-        breaks.add(piece.end())
-        breaks.update(piece.start() + end for end in _stops(piece[0]))
-
+    breaks.update([stop.end() for stop in _STOP.finditer(text) if _ends_sentence(stop)])
     return [span for between in pairwise(sorted(breaks)) if (span := trimmed(text, between))]
 
 
-def _stops(text: str) -> Iterator[int]:
-    """Where each stop that ends a sentence does so, after any closing quotes or brackets."""
-    for candidate in _CANDIDATE.finditer(text):
-        for word, following in (candidate.group(1, 2), candidate.group(3, 4)):
-            tokens = _TOKEN.findall(word + following) if word else []
-            if any(map(_ends_sentence, tokens, tokens[1:])):
-                end = candidate.start() + len(word)
-                yield closers.end() if (closers := _CLOSERS.match(text, end)) else end
+def _ends_sentence(stop: re.Match[str]) -> bool:
+    """All do but an ellipsis, and the full stop of an abbreviation, an initial, or a number in a list."""
+    if stop[1] != ".":
+        return not stop[1].endswith("..")
 
-
-def _ends_sentence(token: str, following: str) -> bool:
-    if token in ".!?":
-        return True
-
-    word = token[:-1]
-    if token[-1] != "." or word[-1] == "." or word.lower().rpartition("-")[2] in _ABBREVIATIONS:
-        return False
-
-    runs_on = following in ";:,.!?" or following[0].islower()
-    if len(word) == 1 and word.isalpha():  # An initial.
-        return not (runs_on or following[0].isupper())
-    return not (runs_on and _NUMBER.fullmatch(word))
+    before = _LAST_WORD.search(stop.string, max(stop.start() - 12, 0), stop.start())
+    word, following = before[0].lower() if before else "", stop[2] or ""
+    if len(word) == 1 and word.isalpha():
+        return not following.isalpha()
+    return word not in _ABBREVIATIONS and not (word[-1:].isdigit() and following.islower())
 
 
 def sentence_of(span: Span, sentences: Sequence[Span]) -> Span:

@@ -8,7 +8,7 @@ import numpy as np
 
 from reviewmill.contract import STATEMENT_KINDS
 from reviewmill.inference.text.sentences import Span
-from reviewmill.inference.text.tags import OUTSIDE, strip_punctuation, to_tags
+from reviewmill.inference.text.tags import OUTSIDE, strip_punctuation, to_ranges, to_tags
 from reviewmill.inference.text.windows import Floats, Integers, Tokens
 
 STATEMENT_TAGS = 1 + 2 * len(STATEMENT_KINDS)
@@ -47,24 +47,12 @@ def to_statement_tags(statements: Iterable[tuple[Span, str]], count: int) -> Int
 
 def to_statements(probabilities: Floats, tokens: Tokens, text: str) -> list[TaggedSpan]:
     """Spans of whole words that do not overlap, and that stay within a sentence."""
-    words = np.flatnonzero(tokens.starts_word)
-    inside = (1 - probabilities[words, OUTSIDE]).tolist()
-    begins = probabilities[words, 1::2].sum(1).tolist()
-    starts, characters = [*words.tolist(), len(tokens.ids)], tokens.offsets[words, 0].tolist()
-    starts_sentence = tokens.starts_sentence[words].tolist()
-
-    ranges: list[list[int]] = []
-    is_open = False
-    for word, probability in enumerate(inside):
-        if (is_open or probability > INSIDE_THRESHOLD) and _WITHIN_A_WORD.match(text, characters[word]):
-            pass  # "doesn't" is three words to the tokenizer, and the first decides.
-        elif probability <= INSIDE_THRESHOLD:
-            is_open = False
-        elif not is_open or starts_sentence[word] or begins[word] > BEGINS_THRESHOLD * probability:
-            ranges.append([starts[word], starts[word]])
-            is_open = True
-        if is_open:
-            ranges[-1][1] = starts[word + 1]
+    inside = 1 - probabilities[:, OUTSIDE]
+    begins = probabilities[:, 1::2].sum(1) > BEGINS_THRESHOLD * inside
+    [rows] = (inside > INSIDE_THRESHOLD).nonzero()
+    ranges = _whole_words(
+        to_ranges(zip(rows.tolist(), (~begins[rows]).tolist(), strict=True), tokens), tokens, text
+    )
 
     statements = []
     for start, end in ranges:
@@ -78,6 +66,24 @@ def to_statements(probabilities: Floats, tokens: Tokens, text: str) -> list[Tagg
         ):
             statements.append(TaggedSpan(span, (start, end), kinds))
     return statements
+
+
+def _whole_words(ranges: Iterable[Span], tokens: Tokens, text: str) -> list[Span]:
+    """To the tokenizer "doesn't" and "3.5" are three words. Ranges that meet within such a word are one."""
+
+    def is_within_a_word(token: int) -> bool:
+        return 0 < token < len(tokens.starts) and bool(_WITHIN_A_WORD.match(text, tokens.starts[token]))
+
+    widened: list[Span] = []
+    for start, end in ranges:
+        while is_within_a_word(start):
+            start -= 1
+        while is_within_a_word(end):
+            end += 1
+        if widened and start < widened[-1][1]:
+            start = widened.pop()[0]
+        widened.append((start, end))
+    return widened
 
 
 def worded_span(text: str, span: Span) -> Span | None:

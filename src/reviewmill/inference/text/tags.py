@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from reviewmill.inference.text.sentences import Span
-from reviewmill.inference.text.windows import Floats, Integers, Tokens
+from reviewmill.inference.text.windows import Integers, Tokens
 
 OUTSIDE, BEGINS, INSIDE = range(3)
 
@@ -21,22 +21,18 @@ def to_tags(ranges: Iterable[Span], count: int) -> Integers:
     return tags
 
 
-def to_ranges(probabilities: Floats, tokens: Tokens, first: int, threshold: float) -> list[Span]:
-    """The ranges of whole words that are tagged, where `probabilities` begins at the token `first`.
+def to_ranges(tagged: Iterable[tuple[int, bool]], tokens: Tokens) -> list[Span]:
+    """Ranges of whole words, from each tagged token and whether it goes on with the phrase before it.
 
-    A word is judged by its first token, and no range runs on into the next sentence.
+    A word is decided by its first token, and no range runs on into the next sentence.
     """
-    tagged = (probabilities[:, OUTSIDE] < 1 - threshold) & tokens.starts_word[
-        first : first + len(probabilities)
-    ]
-
     ranges: list[Span] = []
-    for row in np.flatnonzero(tagged).tolist():
-        start, end = first + row, tokens.end_of_word(first + row)
-        follows = ranges and ranges[-1][1] == start and not tokens.starts_sentence[start]
-        if follows and probabilities[row, INSIDE] > probabilities[row, BEGINS]:
-            start = ranges.pop()[0]
-        ranges.append((start, end))
+    for start, is_inside in tagged:
+        if tokens.starts_word[start]:
+            end = tokens.end_of_word(start)
+            if is_inside and ranges and ranges[-1][1] == start and start not in tokens.sentence_starts:
+                start = ranges.pop()[0]
+            ranges.append((start, end))
     return ranges
 
 
@@ -48,6 +44,9 @@ _PUNCTUATION = "".join([*_CLOSER_OF, *_OPENER_OF, ",;:!?*/&~…–—-"])
 def strip_punctuation(text: str, span: Span) -> Span | None:
     """None if nothing else is left. What belongs stays, as in `C++`, `15"` and `fries (large)`."""
     start, end = span
+    if text[start].isalnum() and text[end - 1].isalnum():
+        return span
+
     while start < end and _starts_astray(text[start:end]):
         start += 1
     while start < end and _ends_astray(text[start:end]):

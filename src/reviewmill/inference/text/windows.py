@@ -1,9 +1,11 @@
 """Text to tokens, cut into the windows that an encoder reads. Training and scoring both go through here."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import compress, pairwise
+from operator import itemgetter, ne
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,32 +26,38 @@ class Tokens:
     """One text's tokens, with no special tokens."""
 
     ids: Integers
-    offsets: Integers
-    """Each token's half-open span in the text."""
-    starts_word: NDArray[np.bool_]
-    starts_sentence: NDArray[np.bool_]
+    starts: Sequence[int]
+    ends: Sequence[int]
+    """Each token's half-open span in the text. These are looked up one at a time, which lists do faster."""
+    starts_word: Sequence[bool]
+    sentence_starts: Set[int]
+    """The tokens that begin a sentence."""
     sentences: list[Span]
     """Spans of the text."""
     windows: list[Span]
     """Ranges of tokens. Every token is in exactly one."""
 
+    @property
+    def offsets(self) -> Integers:
+        return np.array([self.starts, self.ends], dtype=np.int64).T
+
     def covering(self, span: Span) -> Span:
         """The range of tokens that overlap a span of the text. It is empty if none does."""
-        first = int(self.offsets[:, 1].searchsorted(span[0], side="right"))
-        return first, max(first, int(self.offsets[:, 0].searchsorted(span[1])))
+        first = bisect_right(self.ends, span[0])
+        return first, max(first, bisect_left(self.starts, span[1]))
 
     def in_text(self, tokens: Span) -> Span:
         """The span of the text that a range of tokens stands for."""
-        return int(self.offsets[tokens[0], 0]), int(self.offsets[tokens[1] - 1, 1])
+        return self.starts[tokens[0]], self.ends[tokens[1] - 1]
 
     def end_of_word(self, token: int) -> int:
         end = token + 1
-        while end < len(self.ids) and not self.starts_word[end]:
+        while end < len(self.starts_word) and not self.starts_word[end]:
             end += 1
         return end
 
     def window_of(self, token: int) -> Span:
-        return self.windows[bisect_right(self.windows, token, key=lambda window: window[0]) - 1]
+        return self.windows[bisect_right(self.windows, token, key=itemgetter(0)) - 1]
 
 
 class WindowTokenizer:
@@ -72,20 +80,23 @@ class WindowTokenizer:
     def tokenize(self, text: str) -> Tokens:
         text = text if text.isascii() else _CURLY_QUOTE.sub(lambda quote: _STRAIGHT[quote[0]], text)
         encoding = self.backend.encode(text, add_special_tokens=False)
-        offsets = np.fromiter(chain.from_iterable(encoding.offsets), dtype=np.int64).reshape(-1, 2)
-        starts_word = np.diff(np.array(encoding.word_ids, dtype=np.int64), prepend=-1) != 0
+        starts, ends = zip(*offsets, strict=True) if (offsets := encoding.offsets) else ((), ())
+        words = encoding.word_ids
+        starts_word = list(map(ne, words, [None, *words]))
 
         sentences = sentence_spans(text)
-        sentence_starts = offsets[:, 1].searchsorted([start for start, _ in sentences], side="right")
+        sentence_starts = [bisect_right(ends, start) for start, _ in sentences]
         room = self.size - len(self._opening) - len(self._closing)
+        word_starts = list(compress(range(len(words)), starts_word))
 
         return Tokens(
             ids=np.array(encoding.ids, dtype=np.int64),
-            offsets=offsets,
+            starts=starts,
+            ends=ends,
             starts_word=starts_word,
-            starts_sentence=np.bincount(sentence_starts, minlength=len(offsets))[: len(offsets)] > 0,
+            sentence_starts=set(sentence_starts),
             sentences=sentences,
-            windows=_windows(len(offsets), room, [sentence_starts, np.flatnonzero(starts_word)]),
+            windows=_windows(len(words), room, [sentence_starts, word_starts]),
         )
 
     def inputs(self, tokens: Tokens) -> list[Integers]:
@@ -93,18 +104,16 @@ class WindowTokenizer:
         return [np.concatenate([self._opening, tokens.ids[a:b], self._closing]) for a, b in tokens.windows]
 
 
-def _windows(count: int, room: int, places: list[Integers]) -> list[Span]:
+def _windows(count: int, room: int, places: list[list[int]]) -> list[Span]:
     """Ranges of near-equal length, each ended at the first kind of place that occurs within its room."""
     cuts = [0]
     while (left := count - cuts[-1]) > room:
         start = cuts[-1]
         even_cut = start + left // -(-left // room)
         for kind in places:
-            within = kind[
-                kind.searchsorted(start, side="right") : kind.searchsorted(start + room, side="right")
-            ]
-            if len(within):
-                cuts.append(int(within[np.abs(within - even_cut).argmin()]))
+            if within := kind[bisect_right(kind, start) : bisect_right(kind, start + room)]:
+                distances = [abs(place - even_cut) for place in within]
+                cuts.append(within[distances.index(min(distances))])
                 break
         else:
             cuts.append(start + room)
