@@ -27,7 +27,7 @@ from reviewmill.worker.store.database import Database
 from reviewmill.worker.store.dialects import dialect_of
 from reviewmill.worker.store.loads import Load
 from reviewmill.worker.store.results import Result, Results
-from reviewmill.worker.themes.model import ThemeModel
+from reviewmill.worker.themes.updating import ThemeUpdater
 
 # A batch has been split down to one review long before its holders have vanished this often.
 FAIL_AFTER_ATTEMPTS = 4
@@ -51,7 +51,7 @@ class BatchRunner:
         self.database = database
         self.pipeline = pipeline
         self.pool = pool
-        self.theme_model = ThemeModel(pipeline)
+        self.themes = ThemeUpdater(database, pipeline)
         self._lease_seconds = lease_seconds
         self._leases: dict[str, Lease] = {}
         self._claiming = threading.Lock()
@@ -155,7 +155,7 @@ class BatchRunner:
         if batches.still_holds(connection, lease):
             asked = {name: self.pipeline.versions[name] for name in load.analyzers}
             statuses = analyses.write_results(
-                connection, stored, fresh, asked, load.id, self.theme_model.space
+                connection, stored, fresh, asked, load.id, self.themes.model.space
             )
 
         if statuses is None:

@@ -55,12 +55,17 @@ def remove(connection: sa.Connection, review_keys: Collection[int]) -> None:
 
 
 def forget(connection: sa.Connection, review_keys: Collection[int]) -> None:
-    """For reviews, or versions of them, of which nothing may be left: not even a theme's name."""
+    """For reviews of which nothing may be left."""
+    unquote(connection, review_keys)
+    remove(connection, review_keys)
+
+
+def unquote(connection: sa.Connection, review_keys: Collection[int]) -> None:
+    """Take these reviews' words out of themes' names. The next update names those themes anew."""
     if not review_keys:
         return
 
     connection.execute(theme_state.update().values(revision=theme_state.c.revision + 1, untidy=True))
-    remove(connection, review_keys)
     connection.execute(
         themes.update()
         .where(among(connection, themes.c.quoted_review, review_keys))

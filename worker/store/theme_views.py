@@ -21,6 +21,7 @@ _THEMES = """
                min(r.reviewed_at) AS first_seen, max(r.reviewed_at) AS last_seen
         FROM (SELECT DISTINCT theme_id, review_key FROM mill_statements WHERE theme_id IS NOT NULL) AS s
         JOIN mill_reviews AS r ON r.review_key = s.review_key
+        WHERE r.duplicate_of IS NULL
         GROUP BY s.theme_id
     ) AS c ON c.theme_id = h.theme_id
 """

@@ -1,0 +1,130 @@
+"""Brings themes up to date, in steps that any process may take.
+
+A step reads outside any transaction, and writes in a short one, if no other step was written meanwhile.
+So there is no lock to wait for after a kill, and whoever goes on gets the same result.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+
+from reviewmill.pipeline import Pipeline
+from reviewmill.schema import ledger
+from reviewmill.schema.themes import statements
+from reviewmill.worker.store import loads
+from reviewmill.worker.store.analyses import current_versions
+from reviewmill.worker.store.database import Database
+from reviewmill.worker.themes import store
+from reviewmill.worker.themes.model import ANALYZER, ThemeModel
+from reviewmill.worker.themes.store import KINDS, WAITING, State, Statement
+from reviewmill.worker.themes.vectors import NO_THEME, Centres, as_array
+
+STATEMENTS_PER_STEP = 20_000
+
+Placed = Sequence[tuple[Statement, int | None]]
+
+
+@dataclass(frozen=True)
+class _Step:
+    before: State
+    after: State
+    placed: Placed = ()
+
+
+class ThemeUpdater:
+    def __init__(self, database: Database, pipeline: Pipeline) -> None:
+        self.model = ThemeModel(pipeline)
+        self._database = database
+        self._versions = pipeline.versions
+
+    def update(self) -> None:
+        """Return when the statements of every load that has ended have their themes."""
+        while step := self._database.read(self._next_step, patient=False):
+            self._database.write(_take, step)
+
+    def update_in_turn(self) -> None:
+        """For a worker. It leaves off when another is quicker, and takes a folder's loads together."""
+        while step := self._database.read(self._next_step, patient=True):
+            if not self._database.write(_take, step):
+                return
+
+    def _next_step(self, connection: sa.Connection, *, patient: bool) -> _Step | None:
+        state = store.read_state(connection)
+        if state.swept_to is not None:
+            return _sweep(connection, state)
+        if state.seen_loads:
+            return _place_waiting(connection, state)
+
+        ended = self._ended_loads(connection, patient=patient)
+        if not (ended or state.untidy):
+            return None
+
+        from reviewmill.worker.themes import finding  # It imports SciPy.
+
+        if not ended:
+            return _Step(state, finding.tidy(connection, state, self.model))
+        if state.space != self.model.space:
+            return _Step(state, finding.carry_over(connection, state, self.model))
+        return _Step(state, finding.find_themes(connection, state, ended, self.model))
+
+    def _ended_loads(self, connection: sa.Connection, *, patient: bool) -> list[int]:
+        """The loads whose statements this process should give themes now."""
+        if not (awaited := store.awaited_loads(connection)):
+            return []
+        if current_versions(connection).get(ANALYZER) != self._versions.get(ANALYZER):
+            return []
+
+        unfinished = loads.with_work_left(connection, self._versions)
+        going_on = {load.id for load, _ in unfinished}
+        if patient:
+            busy_sources = {load.source for load, lacking in unfinished if not lacking}
+            known = loads.find(connection, ledger.loads.c.id >= awaited[0])
+            # A load that was killed is waited for only until a later one has been read.
+            last_read = max((load.id for load in known if load.loaded_at or load.error), default=0)
+            going_on |= {
+                load.id
+                for load in known
+                if load.source in busy_sources or (load.id > last_read and not load.is_rescore)
+            }
+        return [load_id for load_id in awaited if load_id not in going_on]
+
+
+def _take(connection: sa.Connection, step: _Step) -> bool:
+    if is_first := store.write_state(connection, step.before, step.after):
+        store.place(connection, step.placed)
+    return is_first
+
+
+def _sweep(connection: sa.Connection, state: State) -> _Step:
+    """Place the next statements again, since the centres have changed."""
+    following = statements.c.review_key > state.swept_to, statements.c.space.is_not(None)
+    rows = store.next_reviews(connection, STATEMENTS_PER_STEP, *following)
+    due = [each for each in rows if each.waits_for is None or each.waits_for in state.seen_loads]
+    swept_to = max((each.review_key for each in rows), default=None)
+    return _Step(state, replace(state, swept_to=swept_to, untidy=True), _changes(state, due))
+
+
+def _place_waiting(connection: sa.Connection, state: State) -> _Step:
+    first, *rest = state.seen_loads
+    rows = store.next_reviews(connection, STATEMENTS_PER_STEP, WAITING, statements.c.waits_for == first)
+    after = state if len(rows) > STATEMENTS_PER_STEP else replace(state, seen_loads=tuple(rest), untidy=True)
+    return _Step(state, after, _changes(state, rows))
+
+
+def _changes(state: State, rows: Sequence[Statement]) -> Placed:
+    """Those of the statements that wait or have the wrong theme, each with the right one."""
+    changes = [
+        (each, each.theme_id) for each in rows if each.space != state.space and each.waits_for is not None
+    ]
+    comparable = [each for each in rows if each.space == state.space]
+    for kind in KINDS:
+        if own := [each for each in comparable if (each.kind == "praise") == (kind == "praise")]:
+            vectors = as_array([each.vector for each in own])
+            placed = Centres.of(state.themes, kind, vectors.shape[1]).place(vectors).tolist()
+            changes += [
+                (each, None if theme_id == NO_THEME else theme_id)
+                for each, theme_id in zip(own, placed, strict=True)
+                if each.waits_for is not None or theme_id != (each.theme_id or NO_THEME)
+            ]
+    return changes
