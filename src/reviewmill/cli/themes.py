@@ -106,7 +106,7 @@ def add(
     settings: Settings,
     name: Name,
     like: Annotated[list[str], typer.Option(metavar="SENTENCE...", help="What a customer might write.")],
-    more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more: Annotated[list[str] | None, typer.Argument(metavar="SENTENCE", help="Further examples.")] = None,
     praise: Annotated[bool, typer.Option("--praise", help="It is a theme of praise.")] = False,
 ) -> None:
     """Add a theme of your own, or give a theme more examples."""
