@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from reviewmill.pipeline import Pipeline
+from reviewmill.errors import ReviewmillError
+from reviewmill.pipeline import Pipeline, load_pipeline
 from reviewmill.schema import ledger
 from reviewmill.schema.themes import statements
+from reviewmill.settings import Settings
 from reviewmill.worker.store import loads
 from reviewmill.worker.store.analyses import current_versions
 from reviewmill.worker.store.database import Database
@@ -88,6 +90,15 @@ class ThemeUpdater:
                 if load.source in busy_sources or (load.id > last_read and not load.is_rescore)
             }
         return [load_id for load_id in awaited if load_id not in going_on]
+
+
+def tidy_themes(database: Database, settings: Settings) -> None:
+    """After reviews are forgotten. That must not fail for want of an analyzer, which only offers names."""
+    try:
+        pipeline = load_pipeline(settings)
+    except ReviewmillError:
+        pipeline = Pipeline([], {})
+    ThemeUpdater(database, pipeline).update()
 
 
 def _take(connection: sa.Connection, step: _Step) -> bool:

@@ -139,13 +139,12 @@ def add(
 @with_settings("db")
 def remove(settings: Settings, theme: Which) -> None:
     """Delete a theme that you added. Its statements go back to the others."""
-    from reviewmill.pipeline import Pipeline
     from reviewmill.worker.themes import editing
-    from reviewmill.worker.themes.updating import ThemeUpdater
+    from reviewmill.worker.themes.updating import tidy_themes
 
     with _opened(settings) as database:
         removed = database.write(editing.remove, theme)
-        ThemeUpdater(database, Pipeline([], {})).update()
+        tidy_themes(database, settings)
     say(f"Removed {_titled(removed)}.")
 
 
