@@ -34,10 +34,10 @@ class Outcome:
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, name="reviews.csv", *, formats=(), remembered_order=None, **settings):
+    def read(content, name="reviews.csv", *, formats=(), remembered=(), **settings):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        (dump,) = open_dumps([path], DumpSettings(**settings), formats, remembered_order=remembered_order)
+        (dump,) = open_dumps([path], DumpSettings(**settings), formats, remembered)
 
         items = list(dump)
         rows, repeats, rejects = ([i for i in items if isinstance(i, kind)] for kind in (Row, Repeat, Reject))

@@ -57,3 +57,71 @@ def test_an_option_that_names_no_column_lists_them(refusal):
     message = refusal("text,stars\nGood,4\n", date_column="day")
 
     assert all(part in message for part in ("day", "'text', 'stars'", "--date-column"))
+
+
+@pytest.mark.parametrize(
+    ("role", "name", "cell"),
+    [
+        ("rating", "rating_star", "4"),
+        ("rating", "Stars given", "4"),
+        ("date", "comment_create_time", "1772625600"),
+        ("product", "Branch", "Paris"),
+        ("product", "shop_name", "Lids"),
+        ("title", "comment_headline", "Cracked"),
+        ("id", "review_unique_id", "r1"),
+    ],
+)
+def test_a_new_spelling_is_known_by_its_words_and_values(read, role, name, cell):
+    assert read(f"text,{name}\nGood,{cell}\n").dump.mapping == {"text": "text", role: name}
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("rating_count", "4"), ("rating", "Great"), ("reply_date", "2026-03-04"), ("read_time", "soon")],
+)
+def test_words_or_values_alone_make_no_role(read, name, cell):
+    assert read(f"text,{name}\nGood,{cell}\n").dump.mapping == {"text": "text"}
+
+
+def test_a_text_is_known_by_its_words_beside_other_prose(read):
+    assert read(f"blurb,guest_review_text\n{OTHER},{SENTENCE}\n").texts == [SENTENCE]
+    assert read(f"review_author,said\nAnn Lee,{SENTENCE}\n").texts == [SENTENCE]
+
+
+@pytest.mark.parametrize("cell", ["12", "https://example.com/r/1", "{'a': 'The lid is fine.'}"])
+def test_a_text_column_must_hold_text(refusal, cell):
+    assert "--text-column" in refusal(f"sku,review\np1,{cell}\n")
+
+
+def test_a_column_that_may_be_a_missing_part_is_named_with_its_option(read):
+    outcome = read("review_id,text,food_rating,service_rating,job_title\nr1,Good,4,2,Cook\n")
+
+    rating, title = outcome.dump.notes
+    assert all(part in rating for part in ("food_rating", "service_rating", "--rating-column"))
+    assert all(part in title for part in ("job_title", "--title-column"))
+
+
+def test_a_dump_of_blank_texts_says_so(read):
+    assert "Every text in text is blank" in read("review_id,text,stars\nr1,,4\nr2, ,2\n").dump.notes[0]
+
+
+@pytest.mark.parametrize("header", ["cons,pros", "What did you dislike?,What did you like best?"])
+def test_pros_and_cons_are_spans_unless_they_list_nothing(read, header):
+    rows = ["Thin walls,Fine park", "Nothing!,Kind staff", "Cold room,No Positive", "N/A,"]
+
+    outcome = read("\n".join([header, *rows]))
+
+    assert [[span and row.text[slice(*span)] for span in (row.pros, row.cons)] for row in outcome.rows] == [
+        ["Fine park", "Thin walls"],
+        ["Kind staff", None],
+        [None, "Cold room"],
+        [None, None],
+    ]
+    assert outcome.texts[1] == "Kind staff\n\nNothing!"
+
+
+def test_pros_and_cons_beside_a_text_are_pointed_out(read):
+    content = "review_id,text,pros,cons\nr1,Fair,Park,Walls\n"
+
+    assert "--text-column 'text + pros + cons'" in read(content).dump.notes[0]
+    assert read(content, text_column="text + pros + cons").rows[0].cons == (12, 17)

@@ -141,3 +141,9 @@ def test_a_row_past_the_limit_is_rejected_alone(read):
 
     assert (outcome.column("line"), outcome.rejected_lines) == ([3], [2])
     assert f"{ROW_LIMIT:,}" in outcome.rejects[0].reason
+
+
+def test_a_last_column_of_text_may_hold_unquoted_commas(read):
+    outcome = read("review_id,text\nr1,Plain\nr2,Good, cheap\nr3,Fine\nr4,Cut,r5,Joined\n")
+
+    assert (outcome.texts, outcome.rejected_lines) == (["Plain", "Good, cheap", "Fine"], [5])

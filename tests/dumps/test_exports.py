@@ -3,8 +3,11 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import pytest
+
+from reviewmill.dumps.columns import exports
 
 T = "The lid cracked, but support was kind."
 NOON = "2026-03-04T12:00:00Z"
@@ -79,6 +82,9 @@ EXPORTS = {
         "r1", "p1", None),
     "app-store-rss.json": ({"feed": {**RSS_FEED, "entry": [RSS_ENTRY]}}, "r1", None, "Cracked"),
     "app-store-rss-single.json": ({"feed": {**RSS_FEED, "entry": RSS_ENTRY}}, "r1", None, "Cracked"),
+    "app-store-rss-with-the-app.json": (
+        {"feed": {**RSS_FEED, "entry": [{"im:name": label("Lids"), "id": label("a1")}, RSS_ENTRY]}},
+        "r1", None, "Cracked"),
     "app-store-connect.json": (
         {"data": [{"type": "customerReviews", "id": "r1", "links": {"self": "https://example.com"},
                    "attributes": {"rating": 2, "title": "Cracked", "body": T, "createdDate": NOON}}],
@@ -93,6 +99,12 @@ EXPORTS = {
             {"Id": "r1", "ProductId": "p1", "Rating": 2, "RatingRange": 5, "Title": "Cracked",
              "ReviewText": T,
              "SubmissionTime": NOON, "Pros": None, "ClientResponses": [{"Response": "Sorry."}]}]},
+        "r1", "p1", "Cracked"),
+    "bazaarvoice-includes.json": (
+        {"Results": [{"Id": "p1", "Name": "Lid", "Description": "A lid for all of your jars."}],
+         "Includes": {"Reviews": {"71": {"Id": "r1", "ProductId": "p1", "Rating": 2, "Title": "Cracked",
+                                         "ReviewText": T, "SubmissionTime": NOON}},
+                      "Comments": {"9": {"Id": "9", "CommentText": "Mine cracked as well, sadly."}}}},
         "r1", "p1", "Cracked"),
     "datafiniti.csv": (
         table("dateAdded,name,asins,reviews.date,reviews.dateSeen,reviews.id,reviews.rating,reviews.text,"
@@ -186,6 +198,11 @@ EXPORTS = {
               "Review Stars,Company Response Author,Reference Id,Business Unit Id",
               "r1", "2026-03-04 12:00", "u1", "A", "Cracked", T, 2, "B", "x9", "p1"),
         "r1", "p1", "Cracked"),
+    "trustpilot-api.json": (
+        {"reviews": [{"id": "r1", "stars": 2, "title": "Cracked", "text": T, "createdAt": NOON,
+                      "consumer": {"id": "u1", "displayName": "A"}, "businessUnit": {"id": "p1"},
+                      "companyReply": {"text": "Sorry."}, "links": [{"rel": "reviews", "href": "x"}]}]},
+        "r1", "p1", "Cracked"),
     "trustpilot-page.json": (
         {"props": {"pageProps": {"businessUnit": {"id": "p1", "stars": 4.5}, "reviews": [
             {"id": "r1", "text": T, "rating": 2, "title": "Cracked", "likes": 0,
@@ -213,7 +230,8 @@ EXPORTS = {
         {"status": {"code": 200, "message": "OK"}, "response": {
             "bottomline": {"average_score": 4.1}, "products": [{"id": 7, "name": "Lid"}],
             "reviews": [{"id": "r1", "score": 2, "content": T, "title": "Cracked", "created_at": NOON,
-                         "product_id": "p1", "comment": {"content": "Sorry."}}]}},
+                         "votes_up": 0, "votes_down": 0, "product_id": "p1",
+                         "comment": {"content": "Sorry."}}]}},
         "r1", "p1", "Cracked"),
 }
 # fmt: on
@@ -270,3 +288,29 @@ def test_lines_that_python_printed_are_read(read):
     outcome = read("{u'username': u'A', u'text': u'Caf\\xe9 sim.', u'early_access': False}\n", "steam.json")
 
     assert outcome.texts == ["Café sim."]
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "http://play.google.com/console/review-details?reviewId=gp%3AA1&corpus=PUBLIC_REVIEWS",
+        "https://play.google.com/apps/publish?account=1#ReviewDetailsPlace:p=a.b&reviewid=gp:A1",
+        "https://play.google.com/apps/publish/?dev_acc=1#ReviewPlace:id=gp:A1",
+    ],
+)
+def test_play_console_has_its_id_in_a_link_and_its_last_edit_stands(read, link):
+    header = (
+        "Package Name,Review Submit Date and Time,Review Last Update Date and Time,Star Rating,Review Text"
+    )
+    rows = [f"a.b,{NOON},2026-04-01T00:00:00Z,4,Mended", f"a.b,{NOON},{NOON},1,Broken"]
+
+    (row,) = read(f"{header},Review Link\n" + "".join(f"{row},{link}\n" for row in rows)).rows
+
+    assert (row.review_id, row.text, row.updated_at.month) == ("gp:A1", "Mended", 4)
+    assert row.former_id == read(f"{header}\n{rows[0]}\n").ids[0]
+
+
+def test_the_manual_lists_the_known_exports():
+    manual = (Path(__file__).parents[2] / "docs" / "dumps.md").read_text(encoding="utf-8")
+
+    assert [export.name for export in exports.EXPORTS if f"| {export.name} |" not in manual] == []

@@ -2,17 +2,20 @@
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
 import subprocess
 import sys
 import tarfile
+import tracemalloc
 import zipfile
 
 import pytest
 
-from reviewmill.dumps import open_dumps
+from reviewmill.dumps import files_at, open_dump, open_dumps
 from reviewmill.errors import ReviewmillError
+from reviewmill.settings.dumps import DumpSettings
 
 ACCENTED = "The crème brûlée wasn’t worth €9"
 CONTENT = b"text,stars\n" + b"".join(b"Review %d,4\n" % number for number in range(300))
@@ -26,11 +29,13 @@ def zipped(members):
     return packed.getvalue()
 
 
-def tarred(content):
-    packed, member = io.BytesIO(), tarfile.TarInfo("./export/reviews.csv")
-    member.size = len(content)
+def tarred(*contents):
+    packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        archive.addfile(member, io.BytesIO(content))
+        for number, content in enumerate(contents):
+            member = tarfile.TarInfo(f"./export/{number}.csv")
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
     return packed.getvalue()
 
 
@@ -79,10 +84,17 @@ def test_another_encoding_can_be_named(read):
     assert read("text\nΠολύ καλό\n".encode("cp1253"), encoding="cp1253").texts == ["Πολύ καλό"]
 
 
-def test_text_that_changes_encoding_is_refused_rather_than_garbled(refusal):
-    content = f"text\n{ACCENTED}\n".encode() + f"{ACCENTED}\n".encode("cp1252")
+@pytest.mark.parametrize(
+    ("encoding", "text", "stray"),
+    [("utf-8", ACCENTED, b"\xe9 "), ("cp1252", ACCENTED, b"\x9d"), ("cp1251", "Отличный товар", b"\x98")],
+)
+def test_an_undefined_byte_costs_only_its_row(read, encoding, text, stray):
+    rows = f"{text}\n".encode(encoding) * 3
 
-    assert "--encoding" in refusal(content)
+    outcome = read(b"text\n" + rows + b"Odd " + stray + b"\n" + rows)
+
+    assert (outcome.texts, outcome.rejected_lines) == ([text] * 6, [5])
+    assert "--encoding" in outcome.rejects[0].reason
 
 
 @pytest.mark.parametrize(
@@ -90,6 +102,7 @@ def test_text_that_changes_encoding_is_refused_rather_than_garbled(refusal):
     [
         (b"", "empty"),
         (b"\xef\xbb\xbf\r\n", "empty"),
+        (b"SQLite format 3\0" + bytes(99), "SQLite database"),
         (b"<?xml version='1.0'?><reviews/>", "XML"),
         (b"<!DOCTYPE html><title>Sign in</title>", "web page"),
         ("text,stars\nGood,4\n".encode("utf-16-le"), "--encoding"),
@@ -177,3 +190,51 @@ def test_a_pipe_is_read_without_the_slow_imports(path):
     done = subprocess.run([sys.executable, "-c", script], input=gzip.compress(CONTENT), capture_output=True)
 
     assert (done.stdout.strip(), done.stderr) == (b"300", b"")
+
+
+def test_each_file_of_a_folder_fails_alone_and_is_known_before_it_is_parsed(tmp_path):
+    days = [
+        CONTENT,
+        gzip.compress(CONTENT)[:-30],
+        b"text,date\nGood,03/04/2026\n",
+        zipped({"a.csv": CONTENT}),
+    ]
+    for number, content in enumerate(days):
+        (tmp_path / f"day-{number}.csv").write_bytes(content)
+
+    first, cut, ambiguous, last = files_at(tmp_path, None)
+
+    assert (first.digest, first.size) == (hashlib.sha256(CONTENT).hexdigest(), len(CONTENT))
+    assert (last.digest, last.listed, last.named) == (first.digest, True, False)
+    for file, cause in [(cut, "truncated"), (ambiguous, "--date-order")]:
+        with pytest.raises(ReviewmillError, match=cause):
+            open_dump(file, DumpSettings())
+    assert open_dump(last, DumpSettings()).total == 300
+
+
+def test_a_compressed_archive_is_unpacked_once_for_all_its_dumps(tmp_path, monkeypatch):
+    def openings(count):
+        (tmp_path / "a.tgz").write_bytes(tarred(*[b"text\nGood\n"] * count))
+        opened.clear()
+        assert sum(len(list(dump)) for dump in open_dumps([tmp_path / "a.tgz"])) == count
+        return len(opened)
+
+    opened, start = [], gzip.GzipFile.__init__
+    monkeypatch.setattr(
+        gzip.GzipFile, "__init__", lambda *given, **more: opened.append(start(*given, **more))
+    )
+
+    assert openings(200) == openings(2)
+
+
+def test_many_huge_rows_are_never_held_together(tmp_path):
+    huge = gzip.compress(b"Good," + b"a" * 2_000_000 + b"\n")
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"text,note\nFine lid,x\n") + huge * 60)
+
+    tracemalloc.start()
+    count = sum(1 for dump in open_dumps([tmp_path / "a.csv.gz"]) for _ in dump)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert count == 61
+    assert peak < 90_000_000

@@ -15,18 +15,12 @@ MANY = [{"review_id": f"r{n}", "text": f"Review {n} " + "of a lid " * 80, "stars
     [
         f"{A}\n{B}",
         f"{A}{B}",
-        f"{A}{B}\n",
         f"{A},\n{B},\n",
-        f"[{A}, {B},]",
         f"[\n{A},\n{B}\n]\n",
         f"[{A}]\n[{B}]\n",
         f"[[{A}], [{B}]]",
-        f"\ufeff// Exported today\n[{A}, {B}]",
-        f"```json\n[{A}, {B}]\n```\n",
         f'{{"message": "All went well", "data": {{"anything": [{A}, {B}]}}}}',
-        f'{{"reviews": [{A}, {B},], "page": 1,}}',
         f'{{"page": 1, "reviews": [{A}]}}\n{{"page": 2, "reviews": [{B}]}}\n{{"page": 3, "reviews": []}}\n',
-        f'{{"good_reviews": [{A}], "bad_reviews": [{B}]}}',
         f'{{"B001": [{A}], "B002": [{B}]}}',
         f'{{"r1": {A}, "r2": {B}}}',
         *(pd.DataFrame(RECORDS).to_json(orient=orient) for orient in ("columns", "index", "split", "table")),
@@ -98,25 +92,16 @@ def test_a_bad_line_is_rejected_alone(read, bad, place):
     assert [(reject.line, reject.raw) for reject in outcome.rejects] == [(place + 1, bad)]
 
 
-@pytest.mark.parametrize("indent", [None, 2])
-def test_a_damaged_record_in_a_list_is_rejected_alone(read, indent):
-    damaged = {"review_id": "r9", "text": "STRAY"}
-    content = json.dumps({"reviews": [RECORDS[0], damaged, RECORDS[1]]}, indent=indent).replace(
-        "STRAY", 'a 9" lid'
-    )
+@pytest.mark.parametrize("before", [0, 2500])
+def test_a_damaged_document_is_refused_with_its_line(refusal, before):
+    content = json.dumps({"reviews": [*MANY[:before], {"text": "STRAY"}, *RECORDS]}, indent=1)
 
-    outcome = read(content, "reviews.json")
-
-    assert outcome.ids == ["r1", "r2"]
-    assert ["r9" in reject.raw for reject in outcome.rejects] == [True]
+    assert f"line {4 + 5 * before}" in refusal(content.replace("STRAY", 'a 9" lid'), "reviews.json")
 
 
 @pytest.mark.parametrize("kept", [len(A) + 1, len(A) + 3, len(A) + 30])
-def test_a_cut_off_list_is_never_a_short_success(read, kept):
-    outcome = read(f"[{A}, {B}]"[:kept], "reviews.json")
-
-    assert outcome.ids == ["r1"]
-    assert ["cut off" in reject.reason for reject in outcome.rejects] == [True]
+def test_a_cut_off_list_is_never_a_short_success(refusal, kept):
+    assert "cut off" in refusal(f"[{A}, {B}]"[:kept], "reviews.json")
 
 
 def test_a_text_under_another_key_is_not_taken_for_a_bare_rating(read):
@@ -157,3 +142,70 @@ def test_rows_with_no_column_names_are_refused(refusal):
 
 def test_a_file_that_is_not_json_at_all_is_refused(refusal):
     assert "line 1" in refusal("<html>Service unavailable</html>", "reviews.json")
+
+
+@pytest.mark.parametrize(
+    ("document", "lists"),
+    [
+        ({"good_reviews": RECORDS[:1], "bad_reviews": RECORDS[1:]}, "'bad_reviews', 'good_reviews'"),
+        ({"questions": [{"text": "Is it red?"}], "opinions": RECORDS}, "'opinions', 'questions'"),
+    ],
+)
+def test_lists_that_leave_doubt_are_refused_by_name(read, refusal, document, lists):
+    message = refusal(json.dumps(document), "reviews.json")
+
+    assert lists in message
+    assert "--records" in message
+    assert "Bad" in read(json.dumps(document), "reviews.json", records="*").texts
+
+
+@pytest.mark.parametrize("copies", [1, 1250])
+def test_the_key_that_reviews_stand_under_is_their_product(read, copies):
+    document = {"blue-kettle": MANY[:copies], "lamp": MANY[copies : 2 * copies]}
+
+    products = read(json.dumps(document), "reviews.json").column("product_id")
+
+    assert products == ["blue-kettle"] * copies + ["lamp"] * copies
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        [],
+        {},
+        {"reviews": [], "note": "All rights held by Example Ltd. and others."},
+        {"data": [], "links": {"self": "https://example.com"}},
+        {"Results": [], "Errors": [], "HasErrors": False},
+    ],
+)
+def test_an_empty_page_holds_no_reviews(read, page):
+    assert read(json.dumps(page), "page.json").dump.total == 0
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"error": {"code": 403, "message": "The key that you gave has expired."}},
+        {"errors": [{"status": "401", "title": "No access", "detail": "The key that you gave has expired."}]},
+        {"Results": [], "HasErrors": True, "Errors": [{"Message": "The key that you gave has expired."}]},
+    ],
+)
+def test_an_error_is_refused_alone_and_rejected_among_pages(read, refusal, body):
+    assert "API's error" in (message := refusal(json.dumps(body), "page.json"))
+    assert "has expired" in message
+
+    outcome = read(f'{{"reviews": [{A}]}}\n{json.dumps(body)}\n', "pages.jsonl")
+    assert (outcome.ids, outcome.rejected_lines) == (["r1"], [2])
+
+
+@pytest.mark.parametrize(
+    "body", [{"message": "You may not see this page."}, {"rights": "Held by us and no one else."}]
+)
+def test_a_lone_sentence_is_no_review(refusal, body):
+    assert "no list of reviews" in refusal(json.dumps(body), "page.json")
+
+
+def test_a_lone_review_is_not_taken_for_a_page(read):
+    review = {"text": "Good", "stars": 4, "items": [], "comments": [{"text": "Agreed"}]}
+
+    assert read(json.dumps(review), "review.json").texts == ["Good"]

@@ -65,6 +65,7 @@ def records_of(texts):
 @seeded
 @given(texts=TEXTS)
 def test_any_text_comes_back(read, name, texts):
+    texts = [*texts, "Some words"]
     outcome = read(WRITERS[name](records_of(texts)), name)
 
     assert outcome.texts == [clean_text(text) for text in texts]

@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from reviewmill.dumps import open_dumps
+from reviewmill.dumps.cleaning import says_nothing
 from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.settings.worker import WorkerSettings
 from reviewmill.worker.load.loader import load_dump
@@ -14,6 +15,7 @@ from reviewmill.worker.store.database import open_database
 
 SAMPLES = Path(__file__).with_name("samples")
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text(encoding="utf-8"))
+MORE = json.loads((SAMPLES / "more" / "expected.json").read_text(encoding="utf-8"))
 REFUSED = [name for name, case in EXPECTED.items() if case["exit"] == ExitStatus.REFUSED]
 
 
@@ -62,3 +64,27 @@ def test_every_hard_text_is_stored(database):
     lines = (SAMPLES / "hard-texts.jsonl").read_text(encoding="utf-8").splitlines()
 
     assert load(database, "hard-texts.jsonl").new == len(lines)
+
+
+@pytest.mark.parametrize("name", MORE)
+def test_a_sample_that_is_easily_misread_gives_its_expected_rows(name):
+    case = MORE[name]
+    try:
+        rows = [row for dump in open_dumps([SAMPLES / "more" / name]) for row in dump.rows()]
+    except ReviewmillError:
+        if case.get("may_refuse"):
+            return
+        raise
+
+    shown = [
+        row._asdict()
+        | {"date": row.reviewed_at and f"{row.reviewed_at:%F}"}
+        | {"status": "empty" if says_nothing(row.text) else "scored"}
+        for row in rows
+    ]
+    assert len(rows) in (case["count"] if isinstance(case["count"], list) else [case["count"]])
+    assert all(any(want.items() <= row.items() for row in shown) for want in case.get("among_them", []))
+    assert case.get("scored") in (None, sum(row["status"] == "scored" for row in shown))
+    for term, polarity in case.get("mentions", []):
+        spans = ((row.text, row.cons if polarity == "negative" else row.pros) for row in rows)
+        assert term in [text[slice(*span)] for text, span in spans]

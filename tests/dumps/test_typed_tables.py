@@ -2,12 +2,15 @@
 
 import io
 import json
+import tracemalloc
 from datetime import UTC, datetime
 from decimal import Decimal
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from reviewmill.dumps import open_frame
@@ -88,3 +91,26 @@ def test_a_line_is_the_row_number_that_the_spreadsheet_shows(read):
 
 def test_a_truncated_workbook_is_refused(refusal):
     assert "truncated" in refusal(workbook(March=MARCH)[:-50], "reviews.xlsx")
+
+
+def parquet_of(text, times):
+    column = pa.DictionaryArray.from_arrays([0] * times, [text])
+    saved = io.BytesIO()
+    pq.write_table(pa.table({"text": column}), saved, compression="zstd", store_schema=False)
+    return saved.getvalue()
+
+
+def test_a_parquet_file_that_repeats_a_huge_value_is_read_in_bounded_memory(read):
+    content = parquet_of("a" * 2_000_000, 150)
+
+    tracemalloc.start()
+    outcome = read(content, "reviews.parquet")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert (len(content) < 3000, len(outcome.rejects)) == (True, 150)
+    assert peak < 200_000_000
+
+
+def test_a_parquet_file_with_a_row_past_the_limit_is_refused_unread(refusal):
+    assert "longer than the limit" in refusal(parquet_of("a" * 30_000_000, 1000), "reviews.parquet")

@@ -3,8 +3,9 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from reviewmill.dumps.cleaning import clean_text
-from reviewmill.dumps.dates import parse_date
+from reviewmill.dumps import Layout
+from reviewmill.dumps.cleaning import clean_text, says_nothing
+from reviewmill.dumps.columns.dates import in_utc, parse_date
 
 AMBIGUOUS = "text,date\nGood,03/04/2026\n"
 
@@ -70,12 +71,12 @@ def test_another_scale_is_converted_once_it_is_known(read):
     ],
 )
 def test_spellings_of_one_moment(cell):
-    assert parse_date(cell, "day-first") == datetime(2026, 3, 4, 13, 30, tzinfo=UTC)
+    assert in_utc(parse_date(cell, "day-first")) == datetime(2026, 3, 4, 13, 30, tzinfo=UTC)
 
 
 @pytest.mark.parametrize("cell", [date(2026, 3, 4), 20260304, "Mar. 4, 2026", "2026-03-04 12.30.00"])
 def test_a_day_alone_is_midnight(cell):
-    assert parse_date(cell, None) == datetime(2026, 3, 4, tzinfo=UTC)
+    assert in_utc(parse_date(cell, None)) == datetime(2026, 3, 4, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(
@@ -92,16 +93,22 @@ def test_no_date_is_made_up(read, cell):
 
 @pytest.mark.parametrize(("last", "order", "month"), [("13/04", "day-first", 4), ("04/13", "month-first", 3)])
 def test_the_last_row_can_settle_the_order_for_the_first(read, last, order, month):
-    outcome = read(AMBIGUOUS + "Fine,2026-01-02\n" * 600 + f"Bad,{last}/2026\n", remembered_order="day-first")
+    outcome = read(
+        AMBIGUOUS + "Fine,2026-01-02\n" * 600 + f"Bad,{last}/2026\n",
+        remembered=[Layout(date_order="day-first")],
+    )
 
     assert (outcome.dump.date_order, outcome.rows[0].reviewed_at.month) == (order, month)
 
 
 def test_an_order_that_nothing_shows_must_be_given_or_remembered(read, refusal):
     assert "--date-order" in refusal(AMBIGUOUS)
-    assert read(AMBIGUOUS, remembered_order="day-first").rows[0].reviewed_at.month == 4
+    assert read(AMBIGUOUS, remembered=[Layout(date_order="day-first")]).rows[0].reviewed_at.month == 4
     assert (
-        read(AMBIGUOUS, date_order="month-first", remembered_order="day-first").rows[0].reviewed_at.month == 3
+        read(AMBIGUOUS, date_order="month-first", remembered=[Layout(date_order="day-first")])
+        .rows[0]
+        .reviewed_at.month
+        == 3
     )
 
 
@@ -130,3 +137,58 @@ def test_orders_that_conflict_are_refused(refusal):
 )
 def test_text_is_cleaned(written, meant):
     assert clean_text(written) == meant
+
+
+@pytest.mark.parametrize(
+    ("cell", "options", "hour"),
+    [
+        ("2026-03-04 12:00:00 Asia/Tokyo", {}, 3),
+        ("2026-07-04 12:00 (Europe/Paris)", {}, 10),
+        ("March 4, 2026 12:00 PM Pacific Standard Time", {}, 20),
+        ("2026-03-04 12:00 KST", {}, 3),
+        ("2026-03-04 12:00 CST", {}, 18),
+        ("2026-03-04 12:00 CST", {"time_zone": "Asia/Shanghai"}, 4),
+        ("2026-03-04 12:00 IST", {"time_zone": "Asia/Kolkata"}, 6),
+        ("2026-03-04 12:00", {"time_zone": "Asia/Tokyo"}, 3),
+        ("2026-03-04T12:00Z", {"time_zone": "Asia/Tokyo"}, 12),
+        ("2026-03-04", {"time_zone": "Asia/Tokyo"}, 0),
+        ("4. März 2026 12:00 Uhr", {}, 12),
+    ],
+)
+def test_a_named_zone_is_applied(read, cell, options, hour):
+    moment = read(f"text;date\nGood;{cell}\n", **options).rows[0].reviewed_at
+
+    assert (moment.day, moment.hour, moment.tzinfo) == (4, hour, UTC)
+
+
+def test_a_zone_in_the_columns_name_is_applied(read):
+    assert read("text,Date (PST)\nGood,2026-03-04 12:00\n").rows[0].reviewed_at.hour == 20
+
+
+@pytest.mark.parametrize("zone", ["IST", "Mars/Olympus", "Gulf Standard Time"])
+def test_an_unknown_or_ambiguous_zone_is_not_taken_for_utc(read, zone):
+    outcome = read(f"text,date\nGood,2026-03-04 12:00 {zone}\n")
+
+    assert (outcome.rows[0].reviewed_at, outcome.dump.unknown_zones) == (None, 1)
+    assert zone in outcome.rows[0].extra
+
+
+@pytest.mark.parametrize("text", ["", "N/A", "n.a.", "-", "No comment.", "#N/A", "N/A\n\nNone"])
+def test_a_placeholder_says_nothing(text):
+    assert says_nothing(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["No", "Nah", "None of it works", "No comments get posted", "👎", "N/A\nBad"]
+)
+def test_a_short_opinion_is_no_placeholder(text):
+    assert not says_nothing(text)
+
+
+@pytest.mark.parametrize(
+    "cell", ["(Translated by Google) Good\n\n(Original)\nBueno", "Bueno\n\n(Translated by Google)\nGood"]
+)
+def test_a_translated_text_is_read_once_and_its_original_kept(read, cell):
+    (row,) = read(f'text,stars\n"{cell}",4\n').rows
+
+    assert (row.text, json.loads(row.extra)) == ("Good", {"text": cell})

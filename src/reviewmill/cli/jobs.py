@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from reviewmill.cli.preview import show_mapping, show_preview, show_unreadable
 from reviewmill.cli.terminal import progress, say, warn
-from reviewmill.dumps import Dump, DumpFormat, open_dumps
+from reviewmill.dumps import Dump, DumpFormat, Layout, open_dumps
 from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.pipeline import load_formats, load_pipeline
 from reviewmill.settings import Settings
@@ -104,7 +104,7 @@ def _open(path: str, settings: Settings, formats: Sequence[DumpFormat], database
     if database.exists():
         database.prepare()
         order = database.read(loads.remembered_order, settings.source)
-    return open_dumps([path], settings, formats, remembered_order=order)
+    return open_dumps([path], settings, formats, [Layout(date_order=order)])
 
 
 def _is_done_with(dispatcher: Dispatcher, dump: Dump, settings: Settings) -> bool:

@@ -15,14 +15,9 @@ _SHOWN = 5
 
 def show_mapping(dump: Dump, tell: Callable[..., None] = warn) -> None:
     """Say which column is read as what."""
-    roles = {**dump.mapping}
-    roles.setdefault("id", "(made from each review)")
-    if dump.date_order:
-        roles["date"] += f" ({dump.date_order})"
-
     tell(f"{dump.name} ({dump.kind}): {counted(dump.total, 'row')}", style="bold")
     if dump.mapping:
-        tell("  " + ", ".join(f"{role} = {column}" for role, column in roles.items()))
+        tell(f"  {dump.layout.describe()}")
     for note in dump.notes:
         tell(f"  {note}", style="yellow")
 
@@ -33,6 +28,9 @@ def show_unreadable(dump: Dump, tell: Callable[..., None] = warn) -> None:
     unreadable = " and ".join(counted(n, f"unreadable {what}") for what, n in counts.items() if n)
     if unreadable:
         tell(f"{dump.name}: {unreadable}, kept in extra.", style="yellow")
+    if dump.unknown_zones:
+        named = counted(dump.unknown_zones, "date")
+        tell(f"  The time zone of {named} is unknown or ambiguous. Name it with --time-zone.", style="yellow")
 
 
 def show_preview(dump: Dump) -> None:

@@ -1,26 +1,31 @@
 """Files to clean reviews.
 
 `opening` leads the way: `unpacking` finds the files, a format in `formats` splits each into records, `survey`
-settles the columns, the date order, the rating scale and the ids, and `dump` streams the clean rows.
+settles its layout with the help of `columns`, and `dump` streams the clean rows.
 """
 
+from reviewmill.dumps.columns import names
 from reviewmill.dumps.dump import Dump
-from reviewmill.dumps.files import DumpFile
+from reviewmill.dumps.files import DumpFile, NoReviewsError
 from reviewmill.dumps.formats import DumpFormat
-from reviewmill.dumps.opening import open_dumps, open_frame
+from reviewmill.dumps.layouts import Layout
+from reviewmill.dumps.opening import open_dump, open_dumps, open_frame
 from reviewmill.dumps.rows import Record, Reject, Repeat, Row
-from reviewmill.settings.dumps import DUMP_OPTIONS, DateOrder
+from reviewmill.dumps.unpacking import files_at
 
 __all__ = [
-    "DUMP_OPTIONS",
-    "DateOrder",
     "Dump",
     "DumpFile",
     "DumpFormat",
+    "Layout",
+    "NoReviewsError",
     "Record",
     "Reject",
     "Repeat",
     "Row",
+    "files_at",
+    "names",
+    "open_dump",
     "open_dumps",
     "open_frame",
 ]

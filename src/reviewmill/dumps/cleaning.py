@@ -9,11 +9,37 @@ from typing import Any
 
 import orjson
 
-from reviewmill.dumps.limits import NESTING_LIMIT, RAW_LIMIT, TooDeepError
-from reviewmill.dumps.rows import Reject
+from reviewmill.dumps.limits import NESTING_LIMIT
 
 _BREAK = re.compile(r"</p>\s*<p>|</?p>|</?br\s*/?>", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:amp;)?(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z]\w{1,31};)")
+_TRANSLATION = re.compile(r"\(Translated by Google\)\s*(\S.*?)\s*(?:\(Original\)|\Z)", re.DOTALL)
+_NO_COMMENT = (
+    r"n\s?[/.]?\s?a|nil|null|nan|none|no (comments?|review( text)?|text|positive|negative)|not applicable|"
+    r"(there are )?no comments available for this review|(this|the) (guest|user) didn.t (leave|write) a "
+    r"(comment|review)(, and has left just a rating)?|this review has been hidden\b.{0,80}"
+)
+_PLACEHOLDER = re.compile(rf"(?:[\s.#-]*+(?:{_NO_COMMENT})[ .!]*+(?:\n|$))*+[\s.-]*+", re.IGNORECASE)
+_NOTHING = re.compile(
+    r"(absolutely )?(nothing|none|no (complaints|cons|issues|problems|negatives)|nada|rien|nichts|niente|нет)"
+    r"( (really|at all|much|so far|yet|in particular|to (dislike|complain about|report|mention|add)))?\W*",
+    re.IGNORECASE,
+)
+
+
+def says_nothing(text: str) -> bool:
+    """Whether a text is blank, or only the likes of `N/A` or a site's stock sentence for no comment."""
+    return len(text) < 250 and bool(_PLACEHOLDER.fullmatch(text))
+
+
+def lists_nothing(text: str) -> bool:
+    """The same for an answer to "What did you dislike?", where "Nothing" is no complaint."""
+    return says_nothing(text) or bool(_NOTHING.fullmatch(text))
+
+
+def read_once(text: str) -> str:
+    """The translation alone, of a text that has both Google's translation and the original."""
+    return match[1] if "(Translated by" in text and (match := _TRANSLATION.search(text)) else text
 
 
 def clean_text(value: Any) -> str:
@@ -50,11 +76,12 @@ def as_text(value: Any) -> str:
 
 def storable(text: str) -> str:
     """The text without NUL, and with U+FFFD for each half of a character."""
-    if "\0" in text:
-        text = text.replace("\0", "")
-    if text.isascii():
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    text = text.replace("\0", "")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
 
 
 def as_json(fields: dict[str, Any]) -> str:
@@ -70,7 +97,7 @@ def as_json(fields: dict[str, Any]) -> str:
 
 def _storable_value(value: Any, depth: int) -> Any:
     if depth > NESTING_LIMIT:
-        raise TooDeepError
+        raise RecursionError
     if isinstance(value, dict):
         return {storable(str(key)): _storable_value(inner, depth + 1) for key, inner in value.items()}
     if isinstance(value, list | tuple):
@@ -78,7 +105,3 @@ def _storable_value(value: Any, depth: int) -> Any:
     if isinstance(value, str | bytes) or (isinstance(value, int) and value.bit_length() > 63):
         return storable(as_text(value))
     return value
-
-
-def reject(line: int, reason: str, raw: str) -> Reject:
-    return Reject(line, storable(reason), storable(raw[:RAW_LIMIT]).rstrip("\n"))

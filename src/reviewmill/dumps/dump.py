@@ -3,156 +3,219 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
 
-from reviewmill.dumps import names
-from reviewmill.dumps.cleaning import as_json, as_text, clean_text, reject
-from reviewmill.dumps.dates import parse_date
-from reviewmill.dumps.identity import Ranks, Superseded, clean_id, derived_id, given_id
-from reviewmill.dumps.limits import TEXT_LIMIT, TEXT_TOO_LONG, TOO_DEEP, TooDeepError
-from reviewmill.dumps.ratings import FIVE_STARS, parse_rating, stars_of
-from reviewmill.dumps.rows import Record, Reject, Repeat, Row
-from reviewmill.dumps.survey import Survey, chunks
+from reviewmill.dumps.cleaning import as_json, as_text, clean_text, lists_nothing, read_once, storable
+from reviewmill.dumps.columns import Columns, names
+from reviewmill.dumps.columns.dates import in_utc, parse_date, zone_named
+from reviewmill.dumps.columns.ratings import FIVE_STARS, parse_rating, stars_of
+from reviewmill.dumps.files import UNDECODABLE
+from reviewmill.dumps.identity import Ranks, clean_id, derived_id, given_id
+from reviewmill.dumps.limits import RAW_LIMIT, ROW_LIMIT, TEXT_LIMIT, TEXT_TOO_LONG, TOO_DEEP
+from reviewmill.dumps.rows import Item, Record, Reject, Repeat, Row, Span
+from reviewmill.dumps.survey import Survey
 from reviewmill.errors import ReviewmillError
 
-_NOTHING_SAID = re.compile(r"no (positive|negative)", re.IGNORECASE)  # Booking's filler for a blank half.
-
-
-class _Unranked(NamedTuple):
-    """A row with a derived id, which an earlier row may share."""
-
-    row: Row
-
-    def ranked(self, review_id: str) -> Row:
-        return self.row if review_id == self.row.review_id else self.row._replace(review_id=review_id)
+_BLANK_HALF = re.compile(r"no (positive|negative)", re.IGNORECASE)  # As Booking writes it.
+_CHUNK_SIZE = 100
+_REPLACED = (
+    "line {} has the same id and a later text, which replaces this one "
+    "(if they are different reviews, pass --id-column none)"
+)
 
 
 class Dump:
     """One file of reviews. Iterating gives an item for each of its rows, in the same order every time."""
 
     def __init__(
-        self, name: str, kind: str, digest: str, read: Callable[[], Iterable[Record | Reject]], survey: Survey
+        self,
+        name: str,
+        kind: str,
+        digest: str,
+        read: Callable[[], Iterable[Record | Reject]],
+        survey: Survey,
     ) -> None:
-        self.name = name
+        self.name, self.digest = name, digest
         self.kind = kind
         """The format and the encoding that it is read in."""
-        self.total = survey.total
-        self.mapping = survey.columns.mapping()
+        self.total, self.date_order, self.notes = survey.total, survey.date_order, survey.notes
+        self.layout = layout = survey.layout
+        self.mapping = layout.columns.mapping()
         """The column that is used for each role."""
-        self.date_order = survey.date_order
-        """None if no date in the dump depends on an order."""
-        self.notes = survey.notes
+        self.repeats: str = layout.options.get("repeats", "same")
+        self.unreadable_ratings = self.unreadable_dates = self.unknown_zones = 0
 
-        reading = (digest, kind, self.mapping, self.date_order, survey.rating_scale)
-        self.fingerprint = hashlib.sha256(repr(reading).encode()).hexdigest()
-        """The same for the same content read in the same way, whatever the file's name or compression."""
-
-        self.unreadable_ratings = 0
-        self.unreadable_dates = 0
-
-        self._read = read
-        self._survey = survey
-        columns = survey.columns
+        self._read, self._survey = read, survey
+        columns = self._columns = layout.columns
         self._used = {*columns.text, columns.id, columns.rating, columns.date, columns.product, columns.title}
+        self._used -= {columns.id} if columns.id_in_link else set()
+        self._sides = {column: names.side_of(column) for column in columns.text}
+        self._is_plain = len(columns.text) == 1 and not names.usual_side(columns.text[0])
+        self._digests_text = self._is_plain and layout.digest.text == columns.text
+        self._scale = FIVE_STARS if layout.rating_scale is None else layout.rating_scale
+
+        zone, remark = layout.options.get("time_zone"), re.search(r"[(\[](.+)[)\]]", columns.date or "")
+        self._zone = ZoneInfo(zone) if zone else zone_named(remark[1]) if remark else None
+
+        settled = (digest, kind, self.mapping, self.date_order, self._scale or None, *filter(None, [zone]))
+        self.fingerprint = hashlib.sha256(repr(settled).encode()).hexdigest()
+        """The same for the same content read in the same way, whatever the file's name or compression."""
 
     def rows(self) -> Iterator[Row]:
         """Only the clean reviews."""
         return (item for item in self if isinstance(item, Row))
 
-    def __iter__(self) -> Iterator[Row | Repeat | Reject]:
-        self.unreadable_ratings = self.unreadable_dates = 0
-        with closing(Ranks()) as ranks:
-            for chunk in chunks(self._items()):
-                ids = iter(
-                    ranks.number([item.row.review_id for item in chunk if isinstance(item, _Unranked)])
-                )
-                for item in chunk:
-                    yield item.ranked(next(ids)) if isinstance(item, _Unranked) else item
+    def __iter__(self) -> Iterator[Item]:
+        self.unreadable_ratings = self.unreadable_dates = self.unknown_zones = 0
+        ranks, size = Ranks(), 0
+        chunk: list[Item] = []
+        for item in self._items():
+            chunk.append(item)
+            size += len(item.text) + len(item.extra) if isinstance(item, Row) else 0
+            if len(chunk) == _CHUNK_SIZE or size > ROW_LIMIT:
+                yield from ranks.tell_apart(chunk)
+                chunk, size = [], 0
+        yield from ranks.tell_apart(chunk)
 
-    def _items(self) -> Iterator[Row | _Unranked | Repeat | Reject]:
-        superseded = self._survey.ids.superseded() if self._survey.ids else iter(())
+    def _items(self) -> Iterator[Item]:
+        columns = self._columns
+        superseded = self._survey.ids.superseded() if columns.id else iter(())
         upcoming = next(superseded, None)
-        id_column = self._survey.columns.id
 
         position = -1
         for position, item in enumerate(self._read()):
             if position == self.total:
                 break
             if isinstance(item, Reject):
-                yield reject(*item)
+                yield _reject(item.line, item.reason, item.raw, self._id_in(item.raw))
                 continue
 
-            review_id = given_id(item.fields.get(id_column)) if id_column else ""
+            review_id = given_id(item.fields.get(columns.id), columns.id_in_link) if columns.id else ""
+            row: Item | str | None = None
             if upcoming and upcoming.position == position:
                 repeat, upcoming = upcoming, next(superseded, None)
-                if not repeat.placeholder:
-                    yield _set_aside(item, review_id, repeat)
-                    continue
-                review_id = ""
-
-            row = self._row(item, review_id)
-            yield row if review_id or isinstance(row, Reject) else _Unranked(row)
+                if repeat.placeholder:
+                    review_id = ""
+                else:
+                    row = (
+                        Repeat(item.line, review_id) if repeat.same_text else _REPLACED.format(repeat.by_line)
+                    )
+            try:
+                row = row or self._row(item, review_id)
+                yield (
+                    _reject(item.line, row, as_json(item.fields), review_id) if isinstance(row, str) else row
+                )
+            except RecursionError:
+                yield _reject(item.line, TOO_DEEP, ", ".join(item.fields), review_id)
 
         if position + 1 != self.total:
-            raise ReviewmillError(
-                f"{self.name} changed while it was read. Load it again once it is complete."
-            )
+            raise ReviewmillError(f"{self.name} changed while it was read. Load it again once it is whole.")
 
-    def _row(self, record: Record, review_id: str) -> Row | Reject:
+    def _row(self, record: Record, review_id: str) -> Row | str:
+        """The clean row, or the reason that there is none."""
         line, fields = record
-        columns, used = self._survey.columns, self._used
-
-        text = self._text(fields)
-        if len(text) > TEXT_LIMIT:
-            return _rejected(record, TEXT_TOO_LONG)
-        if not text and (reason := self._why_not_a_review(fields)):
-            return _rejected(record, reason)
-
+        columns, used = self._columns, self._used
         extra = {key: cell for key, cell in fields.items() if key not in used and cell not in (None, "")}
-        if columns.id and not review_id and (cell := clean_id(fields.get(columns.id))):
-            extra[columns.id] = cell
 
-        stars = self._stars(columns.rating, fields, extra) if columns.rating else None
-        moment = parse_date(fields.get(columns.date), self.date_order) if columns.date else None
-        if moment is None and columns.date and as_text(fields.get(columns.date)).strip():
-            extra[columns.date] = fields[columns.date]
-            self.unreadable_dates += 1
+        pros = cons = None
+        if self._is_plain:
+            written = clean_text(fields.get(columns.text[0]))
+            if (text := read_once(written)) is not written:
+                extra[columns.text[0]] = written
+        else:
+            text, pros, cons = self._joined(fields)
+        if len(text) > TEXT_LIMIT:
+            return TEXT_TOO_LONG
+        if not text and (reason := self._why_not_a_review(fields)):
+            return reason
 
         title = clean_text(fields.get(columns.title)) if columns.title else ""
         product = clean_id(fields.get(columns.product)) if columns.product else ""
-        if not review_id:
-            author = clean_id(fields.get(columns.author)) if columns.author else ""
-            review_id = derived_id(text, title, product, moment, author)
+        author = clean_id(fields.get(columns.author)) if columns.author else ""
+        if UNDECODABLE in text or UNDECODABLE in title + product + review_id:
+            return f"a byte does not fit the encoding ({self.kind}); see --encoding"
 
-        try:
-            return Row(line, review_id, text, title or None, product or None, stars, moment, as_json(extra))
-        except TooDeepError:
-            return _rejected(record, TOO_DEEP)
+        stars = self._stars(columns.rating, fields, extra) if columns.rating else None
+        date = parse_date(fields.get(columns.date), self.layout.date_order) if columns.date else None
+        moment = date and in_utc(date, self._zone)
+        if moment is None and columns.date and as_text(fields.get(columns.date)).strip():
+            extra[columns.date] = fields[columns.date]
+            self.unreadable_dates += 1
+            self.unknown_zones += date is not None
+        edited = parse_date(fields.get(columns.updated), self.layout.date_order) if columns.updated else None
 
-    def _text(self, fields: dict[str, Any]) -> str:
-        columns = self._survey.columns.text
-        if len(columns) == 1:
-            return clean_text(fields.get(columns[0]))
+        derived, former_id = not review_id, None
+        if derived or self.layout.digest.id is None:
+            hashed = written if self._digests_text else _text(fields, self.layout.digest)
+            former_id = self._derive(fields, hashed, date)
+            if derived and (hashed or not text):
+                review_id, former_id = former_id, None
+            elif derived:  # Its text is all in columns outside the digest, and must still tell it apart.
+                review_id = self._derive(fields, text, date)
+        if derived and columns.id and (cell := clean_id(fields.get(columns.id))):
+            extra[columns.id] = cell
 
-        parts = (clean_text(fields.get(column)) for column in columns)
-        return "\n\n".join(part for part in parts if part and not _NOTHING_SAID.fullmatch(part))
+        others = as_json(extra).replace(UNDECODABLE, "\ufffd")
+        review = (text, title or None, product or None, stars, moment, others, pros, cons)
+        return Row(
+            line,
+            review_id,
+            *review,
+            edited and in_utc(edited, self._zone),
+            derived,
+            former_id,
+            author or None,
+        )
+
+    def _joined(self, fields: dict[str, Any]) -> tuple[str, Span | None, Span | None]:
+        text = ""
+        spans: dict[str | None, Span] = {}
+        for column, side in self._sides.items():
+            part = read_once(clean_text(fields.get(column)))
+            if part and not _BLANK_HALF.fullmatch(part):
+                start, end = spans.get(side, (0, -1))
+                follows = end == len(text)
+                text = f"{text}\n\n{part}" if text else part
+                if not lists_nothing(part) and (follows or side not in spans):
+                    spans[side] = (start if follows else len(text) - len(part), len(text))
+        return text, spans.get("pros"), spans.get("cons")
+
+    def _derive(self, fields: dict[str, Any], text: str, date: datetime | None) -> str:
+        digest = self.layout.digest
+        if digest.date != self._columns.date:
+            date = parse_date(fields.get(digest.date or ""), self.layout.date_order)
+        title = clean_text(fields.get(digest.title)) if digest.title else ""
+        product = clean_id(fields.get(digest.product)) if digest.product else ""
+        return derived_id(
+            text, title, product, date, clean_id(fields.get(digest.author)) if digest.author else ""
+        )
 
     def _stars(self, column: str, fields: dict[str, Any], extra: dict[str, Any]) -> float | None:
         """The rating as stars. One that is unreadable or converted is also kept in `extra`."""
-        cell, scale = fields.get(column), self._survey.rating_scale
+        cell = fields.get(column)
         rating = parse_rating(cell)
-        stars = stars_of(rating, scale)
+        stars = stars_of(rating, self._scale)
         if stars is None and as_text(cell).strip():
             extra[column] = cell
             self.unreadable_ratings += 1
-        elif rating and (rating.scale or scale) != FIVE_STARS:
+        elif rating and (rating.scale or self._scale) != FIVE_STARS:
             extra[column] = cell
         return stars
 
+    def _id_in(self, raw: str) -> str:
+        """What stands in the id's place in a line that could not be split."""
+        if not (column := self._columns.id):
+            return ""
+        keyed = rf'\{{.*?"{re.escape(column)}" ?: ?"?([^",}}]*)'
+        placed = rf'(?!\{{)(?:[^,;|\t]*[,;|\t]){{{self._survey.names.index(column)}}}"?([^",;|\t]*)'
+        found = re.match(f"{keyed}|{placed}", raw[:RAW_LIMIT])
+        return given_id(found[1] or found[2], self._columns.id_in_link) if found else ""
+
     def _why_not_a_review(self, fields: dict[str, Any]) -> str | None:
         """Tells a rating with no text from the other rows that lack one."""
-        columns = self._survey.columns
+        columns = self._columns
         if columns.holds_totals(fields):
             return "the row holds totals, not a review"
         if not fields.keys().isdisjoint(columns.text):
@@ -167,18 +230,14 @@ class Dump:
         return None
 
 
-def _set_aside(record: Record, review_id: str, repeat: Superseded) -> Repeat | Reject:
-    if repeat.same_text:
-        return Repeat(record.line, review_id)
-    reason = (
-        f"line {repeat.by_line} has the same id and a later text, which replaces this one "
-        "(if they are different reviews, pass --id-column none)"
+def _text(fields: dict[str, Any], columns: Columns) -> str:
+    """The text that a derived id comes from: as written, with any translation."""
+    parts = [clean_text(fields.get(column)) for column in columns.text]
+    return "\n\n".join(
+        part for part in parts if part and (len(parts) == 1 or not _BLANK_HALF.fullmatch(part))
     )
-    return _rejected(record, reason)
 
 
-def _rejected(record: Record, reason: str) -> Reject:
-    try:
-        return reject(record.line, reason, as_json(record.fields))
-    except TooDeepError:
-        return reject(record.line, reason, ", ".join(record.fields))
+def _reject(line: int, reason: str, raw: str, review_id: str) -> Reject:
+    raw = storable(raw[:RAW_LIMIT]).replace(UNDECODABLE, "\ufffd").rstrip("\n")
+    return Reject(line, storable(reason), raw)

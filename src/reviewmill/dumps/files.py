@@ -1,12 +1,13 @@
 """One file's content, as bytes or as text, wherever it is stored."""
 
+import codecs
 import hashlib
 import io
-import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import filterfalse
 from typing import IO, NamedTuple
 
 from reviewmill.dumps.limits import ROW_LIMIT
@@ -14,9 +15,16 @@ from reviewmill.errors import ReviewmillError
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
-_HEAD_SIZE = 1 << 18
+HEAD_SIZE = 1 << 18
+_SAMPLE_SIZE = 1 << 16
+_WITHOUT_GAPS = {"ISO-8859-1": "Windows-1252", "ptcp154": "Windows-1251"}
+"""One undefined byte rules a code page out, so its twin that defines every byte stands in for it."""
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff].*")
+_ENCODINGS += _WITHOUT_GAPS
+
+UNDECODABLE = "\ufdd0"
+"""Stands for bytes that mean nothing in the file's encoding. Unicode keeps it out of all text."""
+codecs.register_error("reviewmill", lambda error: (UNDECODABLE, error.end))
 
 
 class NoReviewsError(ReviewmillError):
@@ -25,8 +33,9 @@ class NoReviewsError(ReviewmillError):
 
 class _Scan(NamedTuple):
     digest: str
-    beyond_ascii: bytes
-    """The first line that can show an encoding, after some of those before it. It may come gigabytes in."""
+    size: int
+    beyond_ascii: list[bytes]
+    """The first lines and cells that can show an encoding. They may come gigabytes in."""
 
 
 @dataclass
@@ -39,48 +48,58 @@ class DumpFile:
     open: Opener
     """Opens the bytes, for use in a `with` statement."""
     given_encoding: str | None = None
+    named: bool = False
+    """Whether the user named this very file, and not a folder or an archive that holds it."""
+    listed: bool = False
+    """Whether it, or the archive that holds it, was found in a folder."""
 
     @cached_property
     def head(self) -> bytes:
         """The first bytes, by which to recognise a format."""
         with self.open() as stream:
-            return stream.read(_HEAD_SIZE)
+            return stream.read(HEAD_SIZE)
 
     @cached_property
     def text_head(self) -> str:
         """The start of the text, which may end in mid-line."""
         with self.open_text() as text:
-            return text.read(_HEAD_SIZE)
+            return text.read(HEAD_SIZE)
 
     @property
     def digest(self) -> str:
+        """Of the unpacked bytes. It takes one read, and no parsing."""
         return self._scan.digest
+
+    @property
+    def size(self) -> int:
+        return self._scan.size
 
     @cached_property
     def encoding(self) -> str:
-        if self.given_encoding:
-            return self.given_encoding
+        pieces = self._scan.beyond_ascii
+        if self.given_encoding or not pieces:
+            return self.given_encoding or "utf-8"
 
         import chardet
 
-        found = chardet.detect(
-            self._scan.beyond_ascii,
-            max_bytes=2 * _HEAD_SIZE,
-            include_encodings=_ENCODINGS,
-            no_match_encoding=None,
-        )
-        return found["encoding"] or "utf-8"
+        # A fair sample leaves out the odd damaged line of UTF-8, which would decide for all the others.
+        sound = [piece for piece in pieces if piece.decode(errors="ignore").encode() == piece]
+        sample = b"\n".join(sound if 2 * len(sound) >= len(pieces) else pieces)
+        header = self.head[:200].partition(b"\n")[0] + b"\n"
+        sample = header + sample if header.isascii() else sample
+        found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None)
+        name = found["encoding"] or "utf-8"
+        return _WITHOUT_GAPS.get(name, name)
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
         """Open the text, with every kind of line end as a line feed."""
         try:
             with self.open() as stream:
-                yield io.TextIOWrapper(stream, self.encoding)
+                yield io.TextIOWrapper(stream, self.encoding, errors="reviewmill")
         except UnicodeError as error:
             raise ReviewmillError(
-                f"{self.name} is not {self.encoding} text throughout ({error}). "
-                "Name its encoding with --encoding or, if it is damaged or cut off, export it again."
+                f"{self.name} is not {self.encoding} ({error}). Correct --encoding."
             ) from error
 
     def lines(self) -> Iterator[str]:
@@ -95,10 +114,12 @@ class DumpFile:
 
     @cached_property
     def _scan(self) -> _Scan:
-        content, beyond_ascii = hashlib.sha256(), b""
+        content, size = hashlib.sha256(), 0
+        pieces: list[bytes] = []
         with self.open() as stream:
-            while block := stream.read(_HEAD_SIZE) + stream.readline(_HEAD_SIZE):
+            while block := stream.read(HEAD_SIZE) + stream.readline(HEAD_SIZE):
                 content.update(block)
-                if not beyond_ascii and not block.isascii() and (match := _BEYOND_ASCII.search(block)):
-                    beyond_ascii = block[: match.end()]
-        return _Scan(content.hexdigest(), beyond_ascii)
+                size += len(block)
+                if not block.isascii() and sum(map(len, pieces)) < _SAMPLE_SIZE:
+                    pieces += filterfalse(bytes.isascii, block.replace(b'"', b"\n").split(b"\n"))
+        return _Scan(content.hexdigest(), size, pieces)

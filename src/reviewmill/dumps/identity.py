@@ -7,15 +7,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import orjson
 
 from reviewmill.dumps.cleaning import as_text, storable
 from reviewmill.dumps.limits import ID_LIMIT
+from reviewmill.dumps.rows import Item, Row
 from reviewmill.errors import ReviewmillError
 
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d")
 _PLACEHOLDERS = ("", "-", "0", "#n/a", "n/a", "na", "nan", "none", "null", "\\n")
+_IN_LINK = re.compile(r"reviewid=([^&#]+)|ReviewPlace:id=([^&#]+)$", re.IGNORECASE)
 _ENOUGH_TO_TRUST = 20
 
 
@@ -28,16 +31,22 @@ def clean_id(cell: Any) -> str:
     return f"{text[: ID_LIMIT - len(digest) - 1]}~{digest}"
 
 
-def given_id(cell: Any) -> str:
+def given_id(cell: Any, in_link: bool) -> str:
     """A review's id, or nothing if a spreadsheet has rounded it to the likes of 1.23457E+18."""
+    if in_link:
+        cell = unquote(match[1] or match[2]) if (match := _IN_LINK.search(as_text(cell))) else ""
     text = clean_id(cell)
     return "" if "+" in text and _ROUNDED.fullmatch(text) else text
 
 
 def derived_id(text: str, title: str, product: str, moment: datetime | None, author: str) -> str:
     """The id of a review that has none. Stored reviews depend on this staying as it is."""
-    parts = (text, title, product, f"{moment.timestamp():.0f}" if moment else "", author)
+    parts = (text, title, product, f"{_seconds(moment):.0f}" if moment else "", author)
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:24]
+
+
+def _seconds(moment: datetime | None) -> float:
+    return datetime.combine(moment, moment.time(), moment.tzinfo or UTC).timestamp() if moment else 0
 
 
 @contextmanager
@@ -63,27 +72,33 @@ class Ranks:
     def __init__(self) -> None:
         self._database = _scratch_database("CREATE TABLE seen (id PRIMARY KEY, times) WITHOUT ROWID")
 
-    def number(self, ids: Sequence[str]) -> list[str]:
-        """The ids, with -2 after one that was seen once before, and so on."""
-        if not ids:
-            return []
-
+    def tell_apart(self, items: Sequence[Item]) -> Iterator[Item]:
+        """The items, with -2 after a digest that was seen once before, and so on."""
+        rows = [item for item in items if isinstance(item, Row)]
+        digests = [row.review_id for row in rows if row.derived] + [
+            row.former_id for row in rows if row.former_id
+        ]
+        query = (
+            "INSERT INTO seen SELECT value, 1 FROM json_each(?) WHERE true "
+            "ON CONFLICT DO UPDATE SET times = times + 1 RETURNING id, times"
+        )
         with _scratch_space():
-            query = (
-                "INSERT INTO seen SELECT value, 1 FROM json_each(?) WHERE true "
-                "ON CONFLICT DO UPDATE SET times = times + 1 RETURNING id, times"
-            )
-            counted = self._database.execute(query, [orjson.dumps(ids).decode()]).fetchall()
+            counted = self._database.execute(query, [orjson.dumps(digests).decode()]).fetchall()
 
-        ranks: dict[str, list[int]] = {}
-        for repeated, times in sorted((pair for pair in counted if pair[1] > 1), reverse=True):
-            ranks.setdefault(repeated, []).append(times)
+        ranks: dict[str | None, list[str]] = {}
+        repeated = {digest for digest, times in counted if times > 1}
+        for digest, times in sorted(pair for pair in counted if pair[0] in repeated):
+            ranks.setdefault(digest, []).append(f"{digest}-{times}" if times > 1 else digest)
 
-        # The last of equal ids takes the highest rank, which leaves a first sighting with none.
-        numbered = [f"{id_}-{ranks[id_].pop(0)}" if ranks.get(id_) else id_ for id_ in reversed(ids)]
-        return numbered[::-1]
+        for item in items:
+            if ranks and isinstance(item, Row):
+                if item.derived and item.review_id in ranks:
+                    item = item._replace(review_id=ranks[item.review_id].pop(0))
+                if item.former_id in ranks:
+                    item = item._replace(former_id=ranks[item.former_id].pop(0))
+            yield item
 
-    def close(self) -> None:
+    def __del__(self) -> None:
         self._database.close()
 
 
@@ -116,8 +131,7 @@ class IdSurvey:
 
     def settle(self, read_date: Callable[[str], datetime | None]) -> None:
         """Of the rows that share an id, let the latest stand: by date, and then by place in the file."""
-        undated = datetime.min.replace(tzinfo=UTC)
-        self._database.create_function("moment", 1, lambda cell: (read_date(cell) or undated).timestamp())
+        self._database.create_function("moment", 1, lambda cell: _seconds(read_date(cell)))
         with _scratch_space():
             self._database.execute(
                 """

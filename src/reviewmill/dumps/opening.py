@@ -1,76 +1,103 @@
-"""From paths, or a DataFrame, to surveyed dumps."""
+"""From files, or a DataFrame, to surveyed dumps."""
 
+import hashlib
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from reviewmill.dumps.dump import Dump
 from reviewmill.dumps.files import DumpFile, NoReviewsError
-from reviewmill.dumps.formats import DumpFormat, choose_format, known_suffixes
-from reviewmill.dumps.formats.frames import frame_digest, read_frame
-from reviewmill.dumps.survey import survey
-from reviewmill.dumps.unpacking import files_at, name_of
+from reviewmill.dumps.formats import DumpFormat, choose_format
+from reviewmill.dumps.formats.frames import read_frame
+from reviewmill.dumps.layouts import Layout
+from reviewmill.dumps.survey import Survey
+from reviewmill.dumps.unpacking import files_at
 from reviewmill.errors import ReviewmillError
-from reviewmill.settings.dumps import DateOrder, DumpSettings
+from reviewmill.settings.dumps import DumpSettings
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 log = logging.getLogger(__name__)
 
+_SPLITTING_OPTIONS = ("encoding", "dump_format", "records", "text_column")
+
 
 def open_dumps(
     paths: Iterable[str | Path],
     settings: DumpSettings | None = None,
     formats: Sequence[DumpFormat] = (),
-    *,
-    remembered_order: DateOrder | None = None,
+    remembered: Sequence[Layout] = (),
 ) -> Iterator[Dump]:
-    """A dump for each file at the paths, which may be folders, archives or `-` for standard input.
-
-    Each is surveyed whole before it is given, so a refusal comes before any of its rows. `formats` are
-    tried ahead of the built-in ones. `remembered_order` is for dates that do not show their own.
-    """
+    """A dump for each file at the paths, which may be folders, archives or `-`, up to the first refusal."""
     settings = settings or DumpSettings()
     for path in paths:
         refusal: ReviewmillError | None = ReviewmillError(f"{path} holds no dumps. Check the path.")
         for file in files_at(path, settings.encoding):
-            named = file.name == name_of(path)
             try:
-                if not named and not settings.dump_format and file.suffix not in known_suffixes(formats):
-                    raise NoReviewsError(f"{file.name} is not named like a dump. To load it, name it alone.")
-                dump = _open_file(file, settings, formats, remembered_order)
+                dump = open_dump(file, settings, formats, remembered)
             except NoReviewsError as error:
-                if named:
+                if file.named:
                     raise
                 log.warning("Passed over: %s", error)
                 refusal = refusal and error
                 continue
 
             refusal = None
-            remembered_order = dump.date_order or remembered_order
+            remembered = [*remembered, Layout(date_order=dump.date_order)]
             yield dump
 
         if refusal:
             raise refusal
 
 
-def _open_file(
-    file: DumpFile, settings: DumpSettings, formats: Sequence[DumpFormat], remembered_order: DateOrder | None
+def open_dump(
+    file: DumpFile,
+    settings: DumpSettings,
+    formats: Sequence[DumpFormat] = (),
+    remembered: Sequence[Layout] = (),
 ) -> Dump:
-    dump_format = choose_format(file, settings.dump_format, formats)
-    digest = file.digest
-    read = partial(dump_format.read, file, settings)
-    surveyed = survey(file.name, read(), settings, remembered_order)
+    """Survey a file whole, so that a refusal comes before any of its rows.
 
-    details = [dump_format.name, None if dump_format.binary else file.encoding.lower(), settings.records]
-    return Dump(file.name, ", ".join(filter(None, details)), digest, read, surveyed)
+    `formats` are tried ahead of the built-in ones. `remembered` are the source's layouts, the oldest first.
+    """
+    remembered = () if settings.new_layout else remembered
+
+    def start(options: dict[str, Any]) -> tuple[DumpFile, DumpSettings, DumpFormat, Survey]:
+        used = settings.model_copy(update=options)
+        # A file that is plainly Unicode is not in the code page that an earlier one needed.
+        encoding = options.get("encoding", "")
+        is_stale = not encoding or (file.encoding.lower().startswith("utf") and "utf" not in encoding)
+        decoded = file if is_stale else replace(file, given_encoding=encoding)
+        chosen = choose_format(decoded, used.dump_format, formats)
+        return decoded, used, chosen, Survey(file.name, chosen.read(decoded, used), remembered)
+
+    def splitting(layout: Layout) -> dict[str, Any]:
+        names = (name for name in _SPLITTING_OPTIONS if getattr(settings, name) is None)
+        return {name: layout.options[name] for name in names if name in layout.options}
+
+    # Which layout a file has shows only once it is split, so each remembered way of splitting is tried.
+    alike = [layout for layout in reversed(remembered) if layout.suffix == file.suffix]
+    for options in {repr(each): each for each in map(splitting, alike) if each}.values():
+        with suppress(ReviewmillError):
+            decoded, used, chosen, survey = start(options)
+            if survey.earlier and splitting(survey.earlier) == options:
+                break
+    else:
+        decoded, used, chosen, survey = start({})
+
+    survey.finish(settings, file.suffix, sparse=chosen.name == "json")
+    details = [chosen.name, None if chosen.binary else decoded.encoding.lower(), used.records]
+    read = partial(chosen.read, decoded, used)
+    return Dump(file.name, ", ".join(filter(None, details)), file.digest, read, survey)
 
 
 def open_frame(frame: "DataFrame", settings: DumpSettings | None = None) -> Dump:
     """A pandas DataFrame as a dump. A row's `line` is its position, counted from 1."""
     name, read = "the DataFrame", partial(read_frame, frame)
-    surveyed = survey(name, read(), settings or DumpSettings(), remembered_order=None)
-    return Dump(name, "DataFrame", frame_digest(frame), read, surveyed)
+    digest = hashlib.sha256(ascii(list(read())).encode()).hexdigest()
+    return Dump(name, "DataFrame", digest, read, Survey(name, read()).finish(settings or DumpSettings()))

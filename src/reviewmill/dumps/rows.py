@@ -3,9 +3,14 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
+Span = tuple[int, int]
+
 
 class Row(NamedTuple):
-    """A clean review. No other row of its dump has its id, and any database can store its values."""
+    """A clean review. No other row of its dump has its id, and any database can store its values.
+
+    What the row lacks is None, an empty text, or a key that is not in `extra`.
+    """
 
     line: int
     review_id: str
@@ -19,6 +24,15 @@ class Row(NamedTuple):
     """In UTC."""
     extra: str
     """The dump's other columns, as the text of a JSON object."""
+    pros: Span | None = None
+    """The part of the text that answers what the reviewer liked, half-open."""
+    cons: Span | None = None
+    updated_at: datetime | None = None
+    derived: bool = False
+    """Whether the id is a digest of the review."""
+    former_id: str | None = None
+    """The digest under which the review may have been stored, before it had this id."""
+    author: str | None = None
 
 
 class Repeat(NamedTuple):
@@ -34,6 +48,9 @@ class Reject(NamedTuple):
     line: int
     reason: str
     raw: str
+
+
+Item = Row | Repeat | Reject
 
 
 class Record(NamedTuple):

@@ -1,108 +1,139 @@
 """A first pass over a whole dump, to settle what no single row can show."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import chain, islice
-from typing import TypeVar
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
 
-from reviewmill.dumps import names
 from reviewmill.dumps.cleaning import as_text, storable
-from reviewmill.dumps.columns import Columns, find_columns
-from reviewmill.dumps.dates import DateSurvey, parse_date
+from reviewmill.dumps.columns import Columns, names
+from reviewmill.dumps.columns.dates import DateSurvey, parse_date, precision_of
+from reviewmill.dumps.columns.finding import ColumnFinder, Found
+from reviewmill.dumps.columns.ratings import UNKNOWN_SCALE, scale_of
 from reviewmill.dumps.identity import IdSurvey, Sighting, given_id
-from reviewmill.dumps.limits import TEXT_LIMIT
-from reviewmill.dumps.ratings import RatingSurvey
+from reviewmill.dumps.layouts import Layout, closest
+from reviewmill.dumps.limits import ROW_LIMIT, TEXT_LIMIT
 from reviewmill.dumps.rows import Record, Reject
 from reviewmill.errors import ReviewmillError
-from reviewmill.settings.dumps import DateOrder, DumpSettings
-
-T = TypeVar("T")
+from reviewmill.settings.dumps import DUMP_OPTIONS, DumpSettings
 
 _SAMPLE_SIZE = 500
-_CHUNK_SIZE = 100
 
 
-@dataclass(frozen=True)
 class Survey:
-    total: int
-    columns: Columns
-    date_order: DateOrder | None
-    rating_scale: float | None
-    """None if the ratings are on some other scale than five stars, and nothing says which."""
-    ids: IdSurvey | None
-    notes: tuple[str, ...]
+    """Starts with the first records, which show the columns. `finish` reads the rest."""
 
+    def __init__(self, dump: str, records: Iterable[Record | Reject], remembered: Sequence[Layout] = ()):
+        self._dump, self._remembered = dump, remembered
+        self._rest, size = iter(records), 0
+        self._first: list[Record | Reject] = []
+        while len(self._first) < _SAMPLE_SIZE and size < ROW_LIMIT and (item := next(self._rest, None)):
+            self._first.append(item._replace(raw="") if isinstance(item, Reject) else item)
+            size += sum(len(str(cell)) for cell in item.fields.values()) if isinstance(item, Record) else 0
 
-def survey(
-    dump: str, records: Iterable[Record | Reject], settings: DumpSettings, remembered_order: DateOrder | None
-) -> Survey:
-    records = iter(records)
-    first = list(islice(records, _SAMPLE_SIZE))
-    sample = [item.fields for item in first if isinstance(item, Record)]
-    if not sample and first and isinstance(rejected := first[0], Reject):
-        raise ReviewmillError(
-            f"{dump} starts with no row that can be read. On line {rejected.line}, {rejected.reason}. "
-            "Correct the file, or name its format with --dump-format."
+        self._sample = [item.fields for item in self._first if isinstance(item, Record)]
+        if not self._sample and self._first and isinstance(rejected := self._first[0], Reject):
+            raise ReviewmillError(
+                f"{dump} starts with no row that can be read. On line {rejected.line}, {rejected.reason}. "
+                "Correct the file, or name its format with --dump-format."
+            )
+
+        self.names = list(dict.fromkeys(name for fields in self._sample for name in fields))
+        self.earlier = closest(remembered, self.names)
+        self.total = self._texts = 0
+        self.ids, self._dates = IdSurvey(), DateSurvey()
+        self._ratings: Counter[str] = Counter()
+
+    def finish(self, settings: DumpSettings, suffix: str = "", sparse: bool = False) -> "Survey":
+        earlier = self.earlier or Layout()
+        given = settings.model_dump(include=set(DUMP_OPTIONS) - {"new_layout"}, exclude_none=True)
+        options = earlier.options | given
+        columns, digest, self.notes = self._find(settings, earlier)
+
+        self.ids.add(self._read_all(columns))
+        likely = next((each.date_order for each in reversed(self._remembered) if each.date_order), None)
+        settled = settings.date_order or earlier.date_order
+        self.date_order = self._dates.order(self._dump, settled, likely)
+        """None if no date in the dump depends on an order."""
+        order = self.date_order or settled
+        self.ids.settle(lambda cell: parse_date(cell, order))
+
+        is_bare = names.key_of(columns.id or "") in names.BARE_IDS and "id_column" not in given
+        if is_bare and columns.id != earlier.columns.id and not self.ids.identifies_reviews():
+            self.notes.append(f"The column {columns.id} repeats, so it does not identify reviews.")
+            columns, digest = replace(columns, id=None), replace(digest, id=None)
+
+        scale = options.get("rating_scale")
+        scale = scale or scale_of(self._dump, columns.rating or "", self._ratings, earlier.rating_scale)
+        dates = [fields.get(earlier.digest.date or columns.date or "") for fields in self._sample]
+        self.layout = Layout.model_construct(
+            signature=tuple(sorted(map(storable, self.names))),
+            suffix=suffix,
+            columns=columns,
+            digest=digest,
+            date_order=order,
+            date_precision=precision_of(dates, order) or earlier.date_precision,
+            rating_scale=scale,
+            options=options,
         )
+        if self.earlier:
+            digest = earlier.digest_for(self._dump, self.layout, sparse)
+            self.layout = self.layout.model_copy(update={"digest": digest})
 
-    columns = find_columns(dump, sample, settings)
-    tally = _Tally(columns)
-    for chunk in chunks(chain(first, records)):
-        tally.add(chunk)
+        self.notes += self._remarks(self.layout)
+        self._first, self._sample = [], []
+        return self
 
-    order = tally.dates.order(dump, settings.date_order, remembered_order)
-    scale = settings.rating_scale or tally.ratings.scale(columns.rating or "")
-    tally.ids.settle(lambda cell: parse_date(cell, order))
+    def _find(self, settings: DumpSettings, earlier: Layout) -> Found:
+        if not self._sample:
+            return Found(Columns(), Columns(), [])
 
-    notes = []
-    if scale is None:
-        notes.append(
-            f"The ratings in {columns.rating} are not 1 to 5 stars, so they are only kept in extra. "
-            "To convert them, give the best possible rating with --rating-scale."
-        )
-    if _is_bare_id(columns, settings) and not tally.ids.identifies_reviews():
-        notes.append(f"The column {columns.id} repeats, so it does not identify reviews.")
-        columns = replace(columns, id=None)
-    return Survey(tally.total, columns, order, scale, tally.ids if columns.id else None, tuple(notes))
+        kept = earlier.kept_in(self.names)
+        for role in names.ROLES:
+            if earlier.options.get(f"{role}_column", "-").lower() in ("none", "") and role not in kept:
+                kept[role] = []
+        finder, choices = ColumnFinder(self._dump, self._sample), names.chosen_columns(settings)
+        found = finder.find(choices, kept)
 
+        # A column that did not identify the source's reviews before does not now, however few its rows.
+        if "id" not in choices and not earlier.columns.id and found.columns.id in earlier.signature:
+            return finder.find(choices, kept | {"id": []})
+        return found
 
-def chunks(items: Iterable[T]) -> Iterator[list[T]]:
-    iterator = iter(items)
-    return iter(lambda: list(islice(iterator, _CHUNK_SIZE)), [])
+    def _read_all(self, columns: Columns) -> Iterator[Sighting]:
+        """Keeps nothing of a row but its id, rating and date, however large it is."""
+        for item in chain(self._first, self._rest):
+            self.total += 1
+            if isinstance(item, Reject) or columns.holds_totals(item.fields):
+                continue
 
+            cell: Any = item.fields.get
+            if columns.rating and len(self._ratings) < 100_000:
+                self._ratings[as_text(cell(columns.rating))[:80]] += 1
+            self._dates.add(item.line, cell(columns.date))
+            if not self._texts:
+                self._texts = any(as_text(cell(column)).strip() for column in columns.text)
 
-def _is_bare_id(columns: Columns, settings: DumpSettings) -> bool:
-    return settings.id_column is None and names.key_of(columns.id or "") in names.BARE_IDS
+            if columns.id and (review_id := given_id(cell(columns.id), columns.id_in_link)):
+                text = "".join(map(as_text, map(cell, columns.text)))
+                if len(text) <= TEXT_LIMIT:
+                    date = storable(as_text(cell(columns.updated) or cell(columns.date))[:200])
+                    yield self.total - 1, item.line, review_id, hash(text), date
 
-
-class _Tally:
-    def __init__(self, columns: Columns) -> None:
-        self._columns = columns
-        self.total = 0
-        self.dates = DateSurvey()
-        self.ratings = RatingSurvey()
-        self.ids = IdSurvey()
-
-    def add(self, chunk: list[Record | Reject]) -> None:
-        columns = self._columns
-        records = {
-            position: item
-            for position, item in enumerate(chunk, self.total)
-            if isinstance(item, Record) and not columns.holds_totals(item.fields)
-        }
-        self.total += len(chunk)
-
-        if columns.rating:
-            self.ratings.add(fields.get(columns.rating) for _, fields in records.values())
-        if columns.date:
-            for line, fields in records.values():
-                self.dates.add(line, fields.get(columns.date))
-        if columns.id:
-            self.ids.add(self._sightings(records, columns.id))
-
-    def _sightings(self, records: dict[int, Record], id_column: str) -> Iterator[Sighting]:
-        text_columns, date_column = self._columns.text, self._columns.date or ""
-        for position, (line, fields) in records.items():
-            text = "".join(map(as_text, map(fields.get, text_columns)))
-            if (review_id := given_id(fields.get(id_column))) and len(text) <= TEXT_LIMIT:
-                yield position, line, review_id, hash(text), storable(as_text(fields.get(date_column)))
+    def _remarks(self, layout: Layout) -> Iterator[str]:
+        columns = layout.columns
+        if columns.text and not self._texts:
+            yield f"Every text in {columns.mapping()['text']} is blank. If that is wrong, pass --text-column."
+        if columns.rating and layout.rating_scale == UNKNOWN_SCALE:
+            yield (
+                f"The ratings in {columns.rating} are not 1 to 5 stars, so they are only kept in extra. "
+                "To convert them, give the best possible rating with --rating-scale."
+            )
+        if columns.text and not (columns.id or layout.digest.date or layout.digest.author):
+            is_new = layout.options.get("repeats") == "new"
+            meaning, other = ("a new", "same") if is_new else ("the same", "new")
+            yield (
+                f"With no id, date or author, a row that equals one of an earlier dump is {meaning} review. "
+                f"To change that for the source, pass --repeats {other}."
+            )

@@ -8,14 +8,15 @@ import shutil
 import sys
 import tarfile
 import tempfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from reviewmill.dumps.cleaning import storable
 from reviewmill.dumps.files import DumpFile, Opener
@@ -25,9 +26,9 @@ from reviewmill.errors import ReviewmillError
 STANDARD_INPUT = "-"
 
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh91AY&SY": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
 }
 _COMPRESSION_SUFFIX = re.compile(r"\.(gz|gzip|bz2|xz)$")
 _DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
@@ -38,30 +39,20 @@ _CLUTTER = re.compile(
 
 
 def files_at(path: str | Path, encoding: str | None) -> Iterator[DumpFile]:
-    """Every file that a path stands for, in a fixed order."""
+    """Every file that a path stands for, in a fixed order. One that is damaged fails when it is read."""
     location = Path(path)
     if str(path) == STANDARD_INPUT:
-        found = [_file(STANDARD_INPUT, _copy_of(sys.stdin.buffer), encoding)]
+        found = [_file(STANDARD_INPUT, _copy_of(sys.stdin.buffer), encoding, named=True)]
     elif location.is_dir():
-        found = [_file(str(inner), _opener(inner), encoding) for inner in _walk(location)]
+        found = [_file(str(inner), _opener(inner), encoding, listed=True) for inner in _walk(location)]
     elif location.is_file():
-        found = [_file(str(path), _opener(location), encoding)]
+        found = [_file(str(path), _opener(location), encoding, named=True)]
     elif location.exists():
         with _reading(str(path)), location.open("rb") as pipe:
-            found = [_file(str(path), _copy_of(pipe), encoding)]
+            found = [_file(str(path), _copy_of(pipe), encoding, named=True)]
     else:
         raise ReviewmillError(f"There is no file or folder called {path}. Check the path.")
-
-    found.reverse()
-    while found:
-        yield from _unpack(found.pop(), depth=0)
-
-
-def name_of(path: str | Path) -> str:
-    """A file's name as messages and the database give it. An archive may name a member anything at all."""
-    if str(path) == STANDARD_INPUT:
-        return "standard input"
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", storable(str(path)))
+    yield from _unpack(found, depth=0)
 
 
 def _walk(folder: Path) -> list[Path]:
@@ -79,23 +70,26 @@ def _opener(path: Path) -> Opener:
 
 
 def _copy_of(pipe: IO[bytes]) -> Opener:
-    """A pipe can be read only once. Its copy is deleted when the opener is no longer held."""
+    """A temporary copy of what cannot be read again cheaply. It goes when the opener does."""
     copy = tempfile.NamedTemporaryFile(prefix="reviewmill-")  # noqa: SIM115
     shutil.copyfileobj(pipe, copy)
     copy.flush()
     return lambda: Path(copy.name).open("rb")
 
 
-def _file(name: str, opener: Opener, encoding: str | None) -> DumpFile:
+def _file(name: str, opener: Opener, encoding: str | None, **origin: bool) -> DumpFile:
     suffix = PurePosixPath(_COMPRESSION_SUFFIX.sub("", name.lower())).suffix
-    name = name_of(name)
+    # An archive may name a member anything at all.
+    name = (
+        "standard input" if name == STANDARD_INPUT else re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", storable(name))
+    )
 
     @contextmanager
     def open_file() -> Iterator[IO[bytes]]:
         with _reading(name), opener() as stream:
             yield stream
 
-    return DumpFile(name, suffix, open_file, encoding)
+    return DumpFile(name, suffix, open_file, encoding, **origin)
 
 
 @contextmanager
@@ -110,35 +104,44 @@ def _reading(name: str) -> Iterator[None]:
         raise ReviewmillError(f"{name} cannot be read: {error.strerror or error}. Check the file.") from error
 
 
-def _unpack(file: DumpFile, depth: int) -> Iterator[DumpFile]:
-    inner = _contents(file)
-    if inner is None:
-        yield file
-        return
+def _unpack(files: list[DumpFile], depth: int) -> Iterator[DumpFile]:
+    files.reverse()
+    while files:  # Each is let go once it is read, as it holds its first bytes.
+        file = files.pop()
+        try:
+            inner = _contents(file, depth)
+        except ReviewmillError as error:
+            yield replace(file, suffix="", open=partial(_fail, error))
+        else:
+            yield from [file] if inner is None else _unpack(inner, depth + 1)
 
-    if depth == ARCHIVE_LIMIT:
-        raise ReviewmillError(f"{file.name} is packed more than {ARCHIVE_LIMIT} times over. Unpack it first.")
-    while inner:
-        yield from _unpack(inner.pop(0), depth + 1)
+
+def _fail(error: ReviewmillError) -> NoReturn:
+    raise error
 
 
-def _contents(file: DumpFile) -> list[DumpFile] | None:
+def _contents(file: DumpFile, depth: int) -> list[DumpFile] | None:
     """What is packed in a file, or None if it is no archive."""
+    if depth > ARCHIVE_LIMIT:
+        raise ReviewmillError(f"{file.name} is packed more than {ARCHIVE_LIMIT} times over. Unpack it first.")
     for magic, decompress in _DECOMPRESSORS.items():
-        if file.head.startswith(magic):
+        if re.match(magic, file.head):
             return [replace(file, open=partial(_decompressed, file, decompress))]
 
-    if file.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        members = _zip_members(file)
-    elif file.head[257:263] in (b"ustar\x00", b"ustar "):
-        members = _tar_members(file)
-    else:
+    is_zip = file.head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+    if not is_zip and file.head[257:263] not in (b"ustar\x00", b"ustar "):
         return None
 
+    with file.open() as stream:
+        # To seek in a compressed stream is to unpack it from its start, for every member.
+        opener = _copy_of(stream) if depth else file.open
+        members = _zip_members(file.name, opener) if is_zip else _tar_members(opener)
     if not _WORKBOOK_PARTS.isdisjoint(members):
         return None
     names = sorted((name for name in members if not _CLUTTER.search(name)), key=_natural_order)
-    return [_file(f"{file.name}/{name}", members[name], file.given_encoding) for name in names]
+    return [
+        _file(f"{file.name}/{name}", members[name], file.given_encoding, listed=file.listed) for name in names
+    ]
 
 
 @contextmanager
@@ -147,27 +150,25 @@ def _decompressed(file: DumpFile, decompress: Callable[[IO[bytes]], Any]) -> Ite
         yield stream
 
 
-def _zip_members(file: DumpFile) -> dict[str, Opener]:
-    @contextmanager
-    def open_member(member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
-        with file.open() as packed, zipfile.ZipFile(packed) as archive:
-            try:
-                stream = archive.open(member)
-            except RuntimeError as error:  # A password, or a compression method that Python lacks.
-                raise ReviewmillError(f"{file.name} cannot be unpacked: {error}. Unzip it first.") from error
-            with stream:
-                yield stream
+def _zip_members(name: str, opener: Opener) -> dict[str, Opener]:
+    def open_member(member: zipfile.ZipInfo) -> IO[bytes]:
+        try:
+            return archive.open(member)
+        except RuntimeError as error:  # A password, or a compression method that Python lacks.
+            raise ReviewmillError(f"{name} cannot be unpacked: {error}. Unzip it first.") from error
 
-    with file.open() as packed, zipfile.ZipFile(packed) as archive:
-        members = [member for member in archive.infolist() if not member.is_dir()]
-    return {member.filename: partial(open_member, member) for member in members}
+    # The index is read once, so the archive stays open for as long as a member is held.
+    with ExitStack() as opened:
+        archive = zipfile.ZipFile(opened.enter_context(opener()))
+        weakref.finalize(archive, opened.pop_all().close)
+    return {each.filename: partial(open_member, each) for each in archive.infolist() if not each.is_dir()}
 
 
-def _tar_members(file: DumpFile) -> dict[str, Opener]:
+def _tar_members(opener: Opener) -> dict[str, Opener]:
     @contextmanager
     def open_member(member: tarfile.TarInfo) -> Iterator[IO[bytes]]:
-        with file.open() as packed, tarfile.open(fileobj=packed, mode="r:") as archive:
+        with opener() as packed, tarfile.open(fileobj=packed, mode="r:") as archive:
             yield tarfile.ExFileObject(archive, member)
 
-    with file.open() as packed, tarfile.open(fileobj=packed, mode="r:") as archive:
+    with opener() as packed, tarfile.open(fileobj=packed, mode="r:") as archive:
         return {member.name: partial(open_member, member) for member in archive if member.isfile()}

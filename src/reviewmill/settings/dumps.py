@@ -2,6 +2,7 @@
 
 import codecs
 from typing import Literal
+from zoneinfo import available_timezones
 
 from pydantic import BaseModel, Field, field_validator
 
@@ -23,6 +24,9 @@ class DumpSettings(BaseModel):
     date_order: DateOrder | None = Field(
         default=None, description="How to read a date such as 03/04/2026, if the dump does not show it."
     )
+    time_zone: str | None = Field(
+        default=None, description="The zone of times that name none, such as Europe/Paris. Default: UTC."
+    )
     rating_scale: float | None = Field(
         default=None, gt=1, allow_inf_nan=False, description="The best possible rating, if it is not 5."
     )
@@ -36,6 +40,21 @@ class DumpSettings(BaseModel):
         default=None,
         description="The sheet of a workbook, or the key in a JSON file, that holds the reviews.",
     )
+    repeats: Literal["same", "new"] | None = Field(
+        default=None,
+        description="Whether a row with no id that equals one of an earlier dump is the same review or a new "
+        "one. Default: same.",
+    )
+    new_layout: bool = Field(
+        default=False, description="Read the dump afresh, and not as the source's earlier dumps were read."
+    )
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name and name not in available_timezones():
+            raise ValueError(f"{name} is not a time zone; try Europe/Paris or America/New_York")
+        return name
 
     @field_validator("encoding")
     @classmethod

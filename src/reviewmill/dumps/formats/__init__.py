@@ -49,16 +49,13 @@ def register_formats(register: Callable[[DumpFormat], None]) -> None:
         register(dump_format)
 
 
-def known_suffixes(formats: Sequence[DumpFormat]) -> set[str]:
-    """The suffixes of the files to read in a folder or an archive."""
-    return {"", *(suffix for dump_format in (*formats, *BUILT_IN) for suffix in dump_format.suffixes)}
-
-
 def choose_format(file: DumpFile, name: str | None, formats: Sequence[DumpFormat]) -> DumpFormat:
+    known = [*(added for added in reversed(formats) if added not in BUILT_IN), *BUILT_IN]
+    if not (file.named or name or file.suffix in ("", *(suffix for f in known for suffix in f.suffixes))):
+        raise NoReviewsError(f"{file.name} is not named like a dump. To load it, name it alone.")
     if not file.head.strip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"):
         raise NoReviewsError(f"{file.name} is empty. Check the export that made it.")
 
-    known = [*(added for added in reversed(formats) if added not in BUILT_IN), *BUILT_IN]
     chosen = next((f for f in known if (f.name == name if name else f.claims(file))), None)
     if chosen is None:
         listed = ", ".join(dump_format.name for dump_format in known)
@@ -71,6 +68,9 @@ def choose_format(file: DumpFile, name: str | None, formats: Sequence[DumpFormat
 
 
 def _refuse_other_kinds(file: DumpFile) -> None:
+    if file.head.startswith(b"SQLite format 3\0"):
+        raise NoReviewsError(f"{file.name} is a SQLite database, not a dump. To use it, give it as --db.")
+
     start = file.text_head[:4096]
     if _MARKUP.match(start):
         raise NoReviewsError(

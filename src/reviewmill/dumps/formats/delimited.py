@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from reviewmill.dumps.columns.names import roles_of
 from reviewmill.dumps.files import DumpFile
 from reviewmill.dumps.formats import plain
 from reviewmill.dumps.formats.header import ROWS_TO_JUDGE_BY, Header, find_header
@@ -42,7 +43,7 @@ def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
 
     header, widths = layout.header, layout.widths
     columns = header.columns
-    width = len(columns)
+    width, ends_in_text = len(columns), any("text" in roles_of(name) for name in columns[-1:])
     for row in Splitter(file.lines(), _with_quoting(sample, layout), widths):
         if row[0] < layout.first_line:
             continue
@@ -53,6 +54,13 @@ def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
         line, cells, raw = row
         if not any(map(str.strip, cells)) or (cells == header.cells and width > 1):
             continue
+        if (
+            ends_in_text
+            and len(cells) > width
+            and '"' not in raw
+            and all(c[:1] == " " for c in cells[width:])
+        ):
+            cells[width - 1 :] = [layout.dialect.separator.join(cells[width - 1 :])]  # Unquoted commas.
         if len(cells) == width or (len(cells) in widths and not "".join(cells[width:]).strip()):
             yield Record(line, dict(zip(columns, cells, strict=False)))
         else:

@@ -8,6 +8,7 @@ from typing import IO, Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from reviewmill.dumps.cleaning import as_text
+from reviewmill.dumps.columns.names import roles_of
 from reviewmill.dumps.files import DumpFile, NoReviewsError
 from reviewmill.dumps.formats.header import ROWS_TO_JUDGE_BY, Header, find_header
 from reviewmill.dumps.limits import WORKBOOK_LIMIT
@@ -75,12 +76,12 @@ def _header(rows: Iterator[list[Any]], settings: DumpSettings) -> Header:
 
 
 def _with_reviews(name: str, headers: dict[str, Header]) -> list[str]:
-    """The sheet that names the most parts of a review, and any with the same columns, as for each month."""
+    """The sheet that names the most parts of a review, and any that name the same, as for each month."""
     if not headers:
         raise NoReviewsError(f"{name} is empty. Check the export that made it.")
 
     best = max(headers.values(), key=lambda header: (header.roles, header.names_text, len(header.cells)))
-    alike = [title for title, header in headers.items() if set(header.columns) == set(best.columns)]
+    alike = [title for title, header in headers.items() if _parts(header) == _parts(best)]
     rivals = [
         title
         for title, header in headers.items()
@@ -92,6 +93,11 @@ def _with_reviews(name: str, headers: dict[str, Header]) -> list[str]:
             "differ. Load one at a time with --records."
         )
     return alike
+
+
+def _parts(header: Header) -> set[str]:
+    """Sheets may differ in the columns that are no part of a review."""
+    return set(filter(roles_of, header.columns) if header.names_text else header.columns)
 
 
 def _plain(cell: Any) -> Any:

@@ -1,13 +1,12 @@
 """Tables with typed columns: Parquet files and pandas DataFrames."""
 
-import hashlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from reviewmill.dumps.files import DumpFile
 from reviewmill.dumps.formats.header import Header
 from reviewmill.dumps.formats.nesting import flatten
-from reviewmill.dumps.limits import TOO_DEEP, TooDeepError
+from reviewmill.dumps.limits import ROW_LIMIT, ROW_TOO_LONG, TOO_DEEP
 from reviewmill.dumps.rows import Record, Reject
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _BATCH_SIZE = 1000
+_BATCH_BYTES = 100_000_000
 
 
 def is_parquet(file: DumpFile) -> bool:
@@ -29,23 +29,39 @@ def read_parquet(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Re
     with file.open() as stream:
         try:
             table = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-            batches = table.iter_batches(_BATCH_SIZE, use_threads=False)
-            yield from _records(row for batch in batches for row in batch.to_pylist())
+            yield from _records(_parquet_rows(file.name, table))
         except (pyarrow.ArrowException, OverflowError, ValueError) as error:
             raise ReviewmillError(
                 f"{file.name} is truncated, damaged or not Parquet ({error}). Export it again."
             ) from error
 
 
+def _parquet_rows(name: str, table: Any) -> Iterator[dict[str, Any]]:
+    """In batches that fit in memory, by what the footer says of each row group."""
+    for number in range(table.num_row_groups):
+        group = table.metadata.row_group(number)
+        rows = max(1, group.num_rows)
+        packed = unpacked = repeatable = 0
+        for column in map(group.column, range(group.num_columns)):
+            packed += column.total_compressed_size
+            unpacked += column.total_uncompressed_size + 8 * column.num_values
+            if column.has_dictionary_page:  # At worst, a dictionary is one value that every row repeats.
+                share = (
+                    column.data_page_offset - column.dictionary_page_offset
+                ) / column.total_compressed_size
+                repeatable += share * column.total_uncompressed_size
+
+        if unpacked / rows > ROW_LIMIT or unpacked - 8 * rows * group.num_columns > ROW_LIMIT + 1000 * packed:
+            raise ReviewmillError(
+                f"In {name}, {ROW_TOO_LONG}, once it is unpacked. Export it without that row."
+            )
+        size = min(_BATCH_SIZE, 1 + int(_BATCH_BYTES / (1 + repeatable + unpacked / rows)))
+        for batch in table.iter_batches(size, row_groups=[number], use_threads=False):
+            yield from batch.to_pylist()
+
+
 def read_frame(frame: "DataFrame") -> Iterator[Record | Reject]:
     return _records(_frame_rows(frame))
-
-
-def frame_digest(frame: "DataFrame") -> str:
-    content = hashlib.sha256()
-    for row in _frame_rows(frame):
-        content.update(ascii(row).encode())
-    return content.hexdigest()
 
 
 def _frame_rows(frame: "DataFrame") -> Iterator[dict[str, Any]]:
@@ -68,5 +84,5 @@ def _records(rows: Iterable[dict[str, Any]]) -> Iterator[Record | Reject]:
     for number, row in enumerate(rows, 1):
         try:
             yield Record(number, flatten(row))
-        except TooDeepError:
+        except RecursionError:
             yield Reject(number, TOO_DEEP, "")

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_high
 
-from reviewmill.dumps.names import key_of, roles_among
+from reviewmill.dumps.columns.names import key_of, roles_among
 from reviewmill.settings.dumps import DumpSettings
 
 ROWS_TO_JUDGE_BY = 60
 
-_PREAMBLE = re.compile(r"#|sep=|```")
+_PREAMBLE = re.compile(r"#|sep=")
 _VALUE = re.compile(r".{120,}|[\d .,:/+TZ-]*\d[\d .,:/+TZ-]*|.* .*[.!]", re.DOTALL)
 
 

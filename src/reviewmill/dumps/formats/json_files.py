@@ -1,26 +1,35 @@
-"""JSON: a record a line, an array, records under a key, or one record after another."""
+"""JSON: a record or a page a line, or documents of any size, which are read a value at a time."""
 
 import ast
-import io
 import json
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+from pydantic_core import from_json
 
 from reviewmill.dumps.cleaning import as_text
-from reviewmill.dumps.files import DumpFile
-from reviewmill.dumps.formats.json_stream import DECODER, JsonStream, LostError, Value, explain
-from reviewmill.dumps.formats.nesting import ReviewFinder, is_flat
-from reviewmill.dumps.limits import ROW_LIMIT, ROW_TOO_LONG, TEXT_LIMIT, TOO_DEEP, TooDeepError
+from reviewmill.dumps.columns.exports import OTHER_SIGNS
+from reviewmill.dumps.files import HEAD_SIZE, DumpFile
+from reviewmill.dumps.formats import nesting
+from reviewmill.dumps.formats.nesting import Fields, Path
+from reviewmill.dumps.limits import ROW_LIMIT, ROW_TOO_LONG, TEXT_LIMIT, TOO_DEEP
 from reviewmill.dumps.rows import Record, Reject
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
 
-_START = re.compile(r"""(?:[\s\ufeff]|//.*\n|```.*\n)*+(?:\{\s*(?:u?["']|\})|\[\s*(?:[{\[\]]|"))""")
+_DECODER = json.JSONDecoder(strict=False)
+_BAD_LINE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+_BLOCK = 1 << 16
+_WHOLE_LIMIT = 1 << 20  # A page past this size is read a member at a time.
+
+_START = re.compile(r"""[\s\ufeff]*+(?:\{\s*(?:u?["']|\})|\[\s*(?:[{\[\]]|"))""")
 _PYTHON_START = re.compile(r"\{u?'")
-_MAY_HOLD_OBJECTS = re.compile(r"\s*(\{|\[\s*[{\]]|//|```|$)")
-_WHOLE_LINE = re.compile(r"^\{.*\}[ \t]*\n", re.MULTILINE)
+_WHOLE_LINE = re.compile(r"^\{.*\}[ \t]*\n(?=\s*\S)|\n\{.*\}$", re.MULTILINE)
 _OPEN_DOCUMENT = re.compile(r"\[(?!.*\]\s*\n)|.*[{\[]\s*\n")
+_SEPARATORS = re.compile(r"[\s,:\ufeff]*")
 
 
 def is_json(file: DumpFile) -> bool:
@@ -28,71 +37,145 @@ def is_json(file: DumpFile) -> bool:
 
 
 def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
-    finder = ReviewFinder(settings)
     head = file.text_head.lstrip()
     if _PYTHON_START.match(head) or (_WHOLE_LINE.search(head) and not _OPEN_DOCUMENT.match(head)):
-        yield from _records(_line_values(file, finder), finder)
+        yield from _read_lines(file, settings)
         return
 
     try:
         with file.open_text() as text:
-            yield from _records(JsonStream(text, finder), finder)
-    except LostError as error:
-        raise ReviewmillError(
-            f"{file.name} cannot be read past {error}. Correct it, or export it again as JSON lines."
-        ) from error
-    except TooDeepError as error:
-        raise ReviewmillError(f"In {file.name}, {TOO_DEEP}. Export the reviews in a flatter form.") from error
+            found = _path_or_table(file, settings)
+            yield from _records(1, found, (), {}) if isinstance(found, list) else _Stream(text).records(found)
+    except (ValueError, RecursionError) as error:
+        raise ReviewmillError(f"In {file.name}, {_explain(error)}. Export it again.") from error
 
 
-def _records(values: Iterable[Value | Reject], finder: ReviewFinder) -> Iterator[Record | Reject]:
-    for item in values:
-        if isinstance(item, Reject):
-            yield item
-        elif is_flat(item.value) and not item.inherited:
-            yield Record(item.line, item.value)
-        else:
-            yield from _records_inside(item, finder)
+def _read_lines(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
+    first = []
+    for line in file.text_head.split("\n")[: nesting.OBJECTS_TO_JUDGE_BY]:
+        with suppress(*_BAD_LINE):
+            first.append(_line_value(line.lstrip("\ufeff")))
+    path = nesting.find_path(file.name, first, settings) if first else ()
 
-
-def _records_inside(item: Value, finder: ReviewFinder) -> Iterator[Record | Reject]:
-    try:
-        for fields in finder.reviews(item.value, item.inherited):
-            if fields is None:
-                yield Reject(item.line, "a JSON object was expected", as_text(item.value) or "null")
-            else:
-                yield Record(item.line, fields)
-    except TooDeepError:
-        yield Reject(item.line, TOO_DEEP, "")
-
-
-def _line_values(file: DumpFile, finder: ReviewFinder) -> Iterator[Value | Reject]:
     for number, line in enumerate(file.lines(), 1):
-        if len(line) > ROW_LIMIT:
-            yield Reject(number, ROW_TOO_LONG, line)
-            continue
-
         try:
-            value, end = DECODER.raw_decode(line)
-        except (ValueError, RecursionError):
-            value, end = None, 0
+            yield from () if line.isspace() else _records(number, _line_value(line), path, {})
+        except _BAD_LINE as error:
+            yield Reject(number, _explain(error), line)
 
-        if type(value) is dict and not line[end:].strip():
-            yield Value(number, value, {})
+
+def _line_value(line: str) -> Any:
+    if len(line) > ROW_LIMIT:
+        raise ValueError(ROW_TOO_LONG)
+    if _PYTHON_START.match(line) and len(line) <= TEXT_LIMIT:  # The research dumps of Amazon and Steam.
+        with warnings.catch_warnings(action="ignore"):
+            return json.loads(json.dumps(ast.literal_eval(line)))
+    if type(value := _DECODER.decode(line)) is not dict and not nesting.is_list_of(value, dict):
+        raise ValueError("a JSON object was expected")
+    return value
+
+
+def _path_or_table(file: DumpFile, settings: DumpSettings) -> Path | list[Fields]:
+    """Looks further than the head only if the reviews are not in a usual place there."""
+    for size in (HEAD_SIZE, ROW_LIMIT):
+        with file.open_text() as text:
+            is_whole = len(start := text.read(size)) < size
+        # This parser stops where the text does, but refuses half a character.
+        outline = from_json(re.sub(r"(?i)\\ud", r"\\u0", start.lstrip("\ufeff")), allow_partial=True)
+        if nesting.table_in(outline):
+            if is_whole:
+                return nesting.table_in(_DECODER.decode(start))
+            continue
+        with suppress(*[] if is_whole else [ReviewmillError]):
+            path = nesting.find_path(file.name, [outline], settings)
+            if is_whole or settings.records or nesting.is_usual(path):
+                return path
+    raise ReviewmillError(f"{file.name} is too large to search. Name the key of its reviews with --records.")
+
+
+def _records(line: int, value: Any, path: Path, inherited: Fields) -> Iterator[Record | Reject]:
+    fields = None
+    for fields in nesting.follow(value, path, inherited):
+        if type(fields) is not dict:
+            yield Reject(line, "a JSON object was expected", as_text(fields))
+        elif OTHER_SIGNS.isdisjoint(fields):
+            yield Record(line, fields)
+    if fields is None and (error := nesting.error_in(value)):
+        yield Reject(line, "the page is an API's error", error)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, RecursionError) or "recursion" in str(error):
+        return TOO_DEEP
+    detail = error.msg.removesuffix(" starting at") if isinstance(error, json.JSONDecodeError) else str(error)
+    return detail if detail.startswith("the row") else f"the JSON is cut off or not valid: {detail}"
+
+
+class _Stream:
+    def __init__(self, text: IO[str]) -> None:
+        self._text, self._buffer, self._at, self._ended = text, "", 0, False
+        self._line, self._counted_to = 1, 0
+
+    def records(self, path: Path) -> Iterator[Record | Reject]:
+        while self._peek():
+            yield from self._along(path, {})
+
+    def _along(self, path: Path, inherited: Fields) -> Iterator[Record | Reject]:
+        opening, line = self._peek(), self._line_number()
+        if opening == "[":
+            for _ in self._parts("]"):
+                yield from self._along(path, inherited)
+        elif value := self._decode(_WHOLE_LIMIT if path and opening == "{" else ROW_LIMIT):
+            yield from _records(line, value, path, inherited)
         else:
-            yield from _unusual_line(number, line, finder)
+            for key in self._parts("}"):
+                if path[0] in (key, nesting.ANY_KEY) and (inner := self._peek()) in ("[", "{"):
+                    yield from self._along(path[1:], inherited | nesting.outer_key(key, path, inner == "["))
+                else:
+                    inherited = inherited | nesting.product_of({key: self._decode(ROW_LIMIT)[0]})
 
+    def _parts(self, closing: str) -> Iterator[str]:
+        """Stop before each item of a list, or each value of an object with its key, for it to be read."""
+        self._at += 1
+        while self._peek() != closing:
+            yield "" if closing == "]" else str(self._decode(ROW_LIMIT)[0])
+        self._at += 1
 
-def _unusual_line(number: int, line: str, finder: ReviewFinder) -> list[Value | Reject]:
-    """A line that is blank, damaged, several values, or written by Python's `print`."""
-    try:
-        if _PYTHON_START.match(line) and len(line) <= TEXT_LIMIT:
-            with warnings.catch_warnings(action="ignore"):
-                return [Value(number, json.loads(json.dumps(ast.literal_eval(line))), {})]
-        if not _MAY_HOLD_OBJECTS.match(line):
-            return [Reject(number, "a JSON object was expected", line)]
-        return list(JsonStream(io.StringIO(line), finder, number))
-    except LostError as error:
-        return [Reject(number, error.reason, line)]
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError) as error:
-        return [Reject(number, explain(error), line)]
+    def _decode(self, limit: int) -> list[Any]:
+        """The next value in a list, which is empty for a page that is past `_WHOLE_LIMIT`."""
+        while True:
+            self._peek()
+            try:
+                value, end = _DECODER.raw_decode(self._buffer, self._at)
+                if end < len(self._buffer) - 16 or self._ended:  # A number may go on in the next block.
+                    self._at = end
+                    return [value]
+            except json.JSONDecodeError as error:
+                ran_out = error.pos > len(self._buffer) - 16 or error.msg.startswith("Unterminated")
+                if self._ended or not ran_out:
+                    line = self._line_number() + self._buffer.count("\n", self._at, error.pos)
+                    raise ValueError(f"{error.msg.removesuffix(' starting at')} at line {line}") from error
+
+            if (ahead := len(self._buffer) - self._at) > ROW_LIMIT:
+                raise ValueError(ROW_TOO_LONG)
+            if ahead > limit:
+                return []
+            self._read(min(3 * ahead, limit - ahead) + _BLOCK)
+
+    def _peek(self) -> str:
+        """The next character that matters, or nothing at the end."""
+        while True:
+            self._at = _SEPARATORS.match(self._buffer, self._at).end()  # type: ignore[union-attr]
+            if self._at < len(self._buffer) or self._ended:
+                return self._buffer[self._at : self._at + 1]
+            self._read(_BLOCK)
+
+    def _read(self, size: int) -> None:
+        more = self._text.read(size)
+        self._line, self._ended = self._line_number(), len(more) < size
+        self._buffer, self._at, self._counted_to = self._buffer[self._at :] + more, 0, 0
+
+    def _line_number(self) -> int:
+        self._line += self._buffer.count("\n", self._counted_to, self._at)
+        self._counted_to = self._at
+        return self._line

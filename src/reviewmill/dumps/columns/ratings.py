@@ -4,14 +4,15 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from reviewmill.dumps.cleaning import as_text
+from reviewmill.errors import ReviewmillError
 
 FIVE_STARS = 5.0
+UNKNOWN_SCALE = 0.0
+"""Not five stars, and nothing says what else."""
 
 _NUMBER = r"\d{1,3}(?:[.,]\d+)?(?:e[+-]?\d{1,2})?"
 _STARS = r"(?:stars?|sternen?|étoiles?|estrellas?|estrelas?|stelle|sterren|bubbles|points?|[★⭐*]\ufe0f?)"
@@ -21,6 +22,7 @@ _RATING = re.compile(
 )
 _DRAWN = re.compile(r"((?:[★⭐*]\ufe0f? ?){1,10})((?:☆ ?)*)")
 _BUBBLES = re.compile(r"(?:ui_bubble_rating )?bubble_([1-5][05])")  # TripAdvisor's class names.
+_BEST_FIRST = re.compile(rf"({_NUMBER})つ星のうち ?({_NUMBER})")  # Amazon Japan.
 _WORD = re.compile(r"^(one|two|three|four|five)\b")
 _WORDS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5"}
 _SCALE_IN_NAME = re.compile(r"(?:out[ _]of|[01] ?(?:-|to)|/)[ _]?(\d+)\b", re.IGNORECASE)
@@ -46,6 +48,7 @@ def _parse(text: str) -> Rating | None:
     if bubbles := _BUBBLES.fullmatch(text):
         return Rating(int(bubbles[1]) / 10, FIVE_STARS)
 
+    text = _BEST_FIRST.sub(r"\2/\1", text)
     match = _RATING.fullmatch(_WORD.sub(lambda word: _WORDS[word[0]], text))
     if not match:
         return None
@@ -55,7 +58,7 @@ def _parse(text: str) -> Rating | None:
 
 
 def stars_of(rating: Rating | None, scale: float | None) -> float | None:
-    """A rating as 1 to 5 stars. `scale` is the column's, or None if that is unknown."""
+    """A rating as 1 to 5 stars. `scale` is the column's, if that is known."""
     best = scale if rating is None or rating.scale is None else rating.scale
     if rating is None or not best or not 0 <= rating.value <= best:
         return None
@@ -64,27 +67,27 @@ def stars_of(rating: Rating | None, scale: float | None) -> float | None:
     return max(1.0, round(rating.value * FIVE_STARS / best, 2))
 
 
-@dataclass
-class RatingSurvey:
-    """What a column's plain numbers say about its scale."""
+def scale_of(dump: str, column: str, cells: Counter[str], remembered: float | None) -> float | None:
+    """A column's scale, by its name, its source's earlier dumps or its plain numbers. None if it has none."""
+    if (named := _SCALE_IN_NAME.search(column)) and int(named[1]) > 1:
+        return float(named[1])
 
-    _counts: Counter[int] = field(default_factory=Counter)
+    counts: Counter[int] = Counter()
+    for cell, times in cells.items():
+        if (rating := parse_rating(cell)) and not rating.scale:
+            counts[0 if rating.value < 1 else min(101, math.ceil(rating.value))] += times
 
-    def add(self, cells: Iterable[Any]) -> None:
-        for cell, times in Counter(map(as_text, cells)).items():
-            rating = parse_rating(cell)
-            if rating and not rating.scale:
-                self._counts[0 if rating.value < 1 else min(101, math.ceil(rating.value))] += times
-
-    def scale(self, column: str) -> float | None:
-        """The column's scale, or None if it is not five stars and nothing says what it is."""
-        if (named := _SCALE_IN_NAME.search(column)) and int(named[1]) > 1:
-            return float(named[1])
-
-        # A stray 11 or 99 is a typing mistake or a placeholder, and says nothing about the other rows.
-        total = self._counts.total()
-        to_ten = sum(self._counts[value] for value in range(6, 11))
-        to_hundred = sum(self._counts[value] for value in range(11, 101))
-        thumbs = self._counts[0] > 0 and self._counts[0] + self._counts[1] == total
-        other = to_ten > total / 100 or to_hundred > max(1, total / 4) or to_hundred == total > 0 or thumbs
-        return None if other else FIVE_STARS
+    # A stray 11 or 99 is a typing mistake or a placeholder, and says nothing about the other rows.
+    total = counts.total()
+    to_ten = sum(counts[value] for value in range(6, 11))
+    to_hundred = sum(counts[value] for value in range(11, 101))
+    past_five = to_ten > total / 100 or to_hundred > max(1, total / 4) or to_hundred == total > 0
+    if past_five and remembered == FIVE_STARS:
+        raise ReviewmillError(
+            f"In {dump}, the ratings in {column} go past 5, but the source's earlier dumps were read as 1 to "
+            "5 stars. Give the best possible rating with --rating-scale."
+        )
+    if remembered is not None or not total:
+        return remembered
+    thumbs = counts[0] > 0 and counts[0] + counts[1] == total
+    return UNKNOWN_SCALE if past_five or thumbs else FIVE_STARS

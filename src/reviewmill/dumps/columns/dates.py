@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
+from functools import cache, lru_cache
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
 from reviewmill.dumps.cleaning import as_text
-from reviewmill.dumps.names import words_of
+from reviewmill.dumps.columns.names import words_of
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DateOrder
 
@@ -32,6 +33,23 @@ _ZONE_NAMES = {
     **dict(enumerate(["jst", "aest", "aedt"], start=9)),
 }
 _ZONE_HOURS = {name: hours for hours, names in _ZONE_NAMES.items() for name in names.split()}
+_ZONE_PLACES = {
+    "America/New_York": "et eastern",
+    "America/Chicago": "ct central",
+    "America/Denver": "mt mountain",
+    "America/Los_Angeles": "pt pacific",
+    "Europe/Berlin": "mez mesz",
+    "Europe/Moscow": "msk",
+    "Asia/Seoul": "kst",
+    "Asia/Hong_Kong": "hkt",
+    "Asia/Singapore": "sgt",
+    "NZ": "nzst nzdt",
+}
+_OTHER_ZONE = re.compile(
+    r" ?[(\[]?([a-z]+/[\w/+-]+|[a-z][a-z ]* time\b|(?!(?:at|sat|oct|okt|sept?)\b)(?:[a-z]{1,4}t|msk|mes?z)\b)"
+)
+_UNAPPLIED = "?"
+"""Starts the name of a zone that `in_utc` has yet to apply."""
 
 _CLOCK = re.compile(
     r"(?<![\d:+])t?(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
@@ -54,21 +72,55 @@ _DOTNET = re.compile(r"/date\((\d+)(?:[+-]\d{4})?\)/")
 _COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\d{6})?")
 
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
-# Outside these lie placeholders, such as 0001-01-01 and the Unix epoch, rather than the dates of reviews.
-_EARLIEST, _LATEST = datetime(1971, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
 def parse_date(cell: Any, order: DateOrder | None) -> datetime | None:
-    """The moment in UTC, or None if the cell gives no whole date. A time with no zone is taken as UTC."""
+    """The moment as written, or None if the cell gives no whole date. Derived ids take it as it is."""
     try:
         moment = _moment(cell, order)
-        if moment is None:
-            return None
-        moment = moment.astimezone(UTC) if moment.tzinfo else datetime.combine(moment, moment.time(), UTC)
     except (ValueError, OverflowError):
         return None
-    return moment if _EARLIEST <= moment < _LATEST else None
+    # Outside these lie placeholders, such as 0001-01-01 and the Unix epoch, rather than dates of reviews.
+    return moment if moment and 1970 < moment.year < 2200 else None
+
+
+def in_utc(moment: datetime, default: tzinfo | None = None) -> datetime | None:
+    """None if its zone is unknown. `default` is for such times and those with none, but not a bare day."""
+    if moment.tzinfo is None:
+        zone = default if default and moment.time() != time() else UTC
+    elif moment.tzinfo is not UTC and (name := moment.tzname() or "").startswith(_UNAPPLIED):
+        if not (named := zone_named(name[1:]) or default):
+            return None
+        zone = named
+    elif default and moment.replace(tzinfo=default).tzname() == moment.tzname():  # CST is also China's.
+        zone = default
+    else:
+        return moment.astimezone(UTC)
+    return datetime.combine(moment, moment.time(), zone).astimezone(UTC)
+
+
+@lru_cache(maxsize=1024)
+def zone_named(name: str) -> tzinfo | None:
+    name = re.sub(r"( standard| daylight)? time$", "", name.lower())
+    if name in _ZONE_HOURS:
+        return timezone(timedelta(hours=_ZONE_HOURS[name]), name.upper())
+    return ZoneInfo(_places()[name]) if name in _places() else None
+
+
+@cache
+def _places() -> dict[str, str]:
+    places = {place.lower(): place for place in available_timezones() if "/" in place}
+    return places | {name: place for place, names in _ZONE_PLACES.items() for name in names.split()}
+
+
+def precision_of(cells: list[Any], order: DateOrder | None) -> str | None:
+    """How finely a column gives its dates."""
+    moments = [(cell, moment) for cell in cells if (moment := parse_date(cell, order))]
+    if all(moment.time() == time() for _, moment in moments):
+        return "day" if moments else None
+    clocks = (_CLOCK.search(as_text(cell).lower()) for cell, moment in moments if moment.time() != time())
+    return "minute" if all(clock and not clock["second"] for clock in clocks) else "second"
 
 
 def _moment(cell: Any, order: DateOrder | None) -> datetime | None:
@@ -115,17 +167,18 @@ def _written(text: str, order: DateOrder | None) -> datetime | None:
     if clock["half"]:
         hour = hour % 12 + (12 if clock["half"] == "p" else 0)
     microsecond = int((clock["fraction"] or "")[:6].ljust(6, "0"))
-    local = day.replace(
-        hour=hour, minute=int(clock["minute"]), second=int(clock["second"] or 0), microsecond=microsecond
-    )
-    return local - _offset(clock)
+    minute, second = int(clock["minute"]), int(clock["second"] or 0)
+    return datetime.combine(day, time(hour, minute, second, microsecond), _zone(clock))
 
 
-def _offset(clock: re.Match[str]) -> timedelta:
-    if not clock["sign"]:
-        return timedelta(hours=_ZONE_HOURS.get(clock["zone"], 0))
-    offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
-    return offset if clock["sign"] == "+" else -offset
+def _zone(clock: re.Match[str]) -> tzinfo | None:
+    if clock["sign"]:
+        offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
+        return timezone(offset if clock["sign"] == "+" else -offset)
+    if clock["zone"]:
+        return zone_named(clock["zone"])
+    other = _OTHER_ZONE.match(clock.string, clock.end())
+    return timezone(timedelta(0), _UNAPPLIED + other[1]) if other else None
 
 
 @lru_cache(maxsize=8192)
@@ -176,17 +229,20 @@ class DateSurvey:
         elif first != second and 1 <= first <= 12 and 1 <= second <= 12:
             self._ambiguous = self._ambiguous or f"{numbers[0]} on line {line}"
 
-    def order(self, dump: str, given: DateOrder | None, remembered: DateOrder | None) -> DateOrder | None:
-        """The column's order, or None if no date in it depends on one."""
+    def order(self, dump: str, settled: DateOrder | None, likely: DateOrder | None) -> DateOrder | None:
+        """The column's order, or None if no date in it depends on one. `likely` yields to what it shows."""
         shown = " and ".join(f"{example} is {order}" for order, example in self._shown.items())
-        if given and self._shown and given not in self._shown:
-            raise ReviewmillError(f"In {dump}, {shown}, but --date-order says {given}. Correct the option.")
-        if given and (self._shown or self._ambiguous):
-            return given
+        if settled and self._shown and settled not in self._shown:
+            raise ReviewmillError(
+                f"In {dump}, {shown}, but the options or the source's earlier dumps say {settled}. "
+                f"If this dump is right, pass --date-order {next(iter(self._shown))}."
+            )
+        if not self._shown and not self._ambiguous:
+            return None
+        if order := settled or (likely if not self._shown else None):
+            return order
         if len(self._shown) == 1:
             return next(iter(self._shown))
-        if not self._shown and (remembered or not self._ambiguous):
-            return remembered if self._ambiguous else None
 
         cause = shown or f"nothing shows whether the day or the month comes first in {self._ambiguous}"
         raise ReviewmillError(f"In {dump}, {cause}. Pass --date-order day-first or --date-order month-first.")
