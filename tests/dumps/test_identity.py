@@ -1,5 +1,7 @@
 import gzip
 
+import pytest
+
 from reviewmill.dumps.limits import ID_LIMIT
 
 
@@ -81,3 +83,14 @@ def test_the_fingerprint_follows_the_content_and_how_it_is_read(read):
     assert read(content, text_column="text", date_order="day-first").dump.fingerprint == fingerprint
     assert read(content, text_column="note").dump.fingerprint != fingerprint
     assert read(content + b"More,\n").dump.fingerprint != fingerprint
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'stars,review_id,text\n4,r1,Good\n5,r2,"Never closed\n'),
+        ("a.jsonl", '{"stars": 4, "review_id": "r1", "text": "Good"}\n{"stars": 5, "review_id": "r2", "te'),
+    ],
+)
+def test_a_rejected_row_tells_its_id(read, name, content):
+    assert [reject.review_id for reject in read(content, name).rejects] == ["r2"]

@@ -21,7 +21,8 @@ def add(connection: sa.Connection, source: str, load_id: int, rows: Mapping[int,
         {
             "load_id": load_id,
             "position": position,
-            **row._asdict(),
+            "line": row.line,
+            "reason": row.reason,
             "raw": "" if is_forgotten(row.raw) else row.raw,
         }
         for position, row in rows.items()

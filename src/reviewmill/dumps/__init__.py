@@ -13,19 +13,5 @@ from reviewmill.dumps.opening import open_dump, open_dumps, open_frame
 from reviewmill.dumps.rows import Record, Reject, Repeat, Row
 from reviewmill.dumps.unpacking import files_at
 
-__all__ = [
-    "Dump",
-    "DumpFile",
-    "DumpFormat",
-    "Layout",
-    "NoReviewsError",
-    "Record",
-    "Reject",
-    "Repeat",
-    "Row",
-    "files_at",
-    "names",
-    "open_dump",
-    "open_dumps",
-    "open_frame",
-]
+__all__ = ["Dump", "DumpFile", "DumpFormat", "Layout", "NoReviewsError", "Record", "Reject", "Repeat", "Row"]
+__all__ += ["files_at", "names", "open_dump", "open_dumps", "open_frame"]

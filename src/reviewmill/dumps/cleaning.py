@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from reviewmill.dumps.limits import NESTING_LIMIT
+from reviewmill.dumps.limits import NESTING_LIMIT, TOO_DEEP
 
 _BREAK = re.compile(r"</p>\s*<p>|</?p>|</?br\s*/?>", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:amp;)?(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z]\w{1,31};)")
@@ -78,7 +78,7 @@ def storable(text: str) -> str:
     """The text without NUL, and with U+FFFD for each half of a character."""
     text = text.replace("\0", "")
     try:
-        text.encode()
+        text.isascii() or text.encode()
     except UnicodeEncodeError:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text
@@ -87,17 +87,16 @@ def storable(text: str) -> str:
 def as_json(fields: dict[str, Any]) -> str:
     try:
         text = orjson.dumps(fields, default=as_text).decode()
+        if "\\u0000" not in text and text.count("[") <= NESTING_LIMIT:
+            return text
     except orjson.JSONEncodeError:
-        text = None
-
-    if text is None or "\\u0000" in text or text.count("[") > NESTING_LIMIT:
-        return orjson.dumps(_storable_value(fields, depth=0), default=as_text).decode()
-    return text
+        pass
+    return orjson.dumps(_storable_value(fields, depth=0), default=as_text).decode()
 
 
 def _storable_value(value: Any, depth: int) -> Any:
     if depth > NESTING_LIMIT:
-        raise RecursionError
+        raise RecursionError(TOO_DEEP)
     if isinstance(value, dict):
         return {storable(str(key)): _storable_value(inner, depth + 1) for key, inner in value.items()}
     if isinstance(value, list | tuple):

@@ -3,47 +3,42 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 from reviewmill.dumps.cleaning import as_json, as_text, clean_text, lists_nothing, read_once, storable
-from reviewmill.dumps.columns import Columns, names
+from reviewmill.dumps.columns import names
 from reviewmill.dumps.columns.dates import in_utc, parse_date, zone_named
 from reviewmill.dumps.columns.ratings import FIVE_STARS, parse_rating, stars_of
 from reviewmill.dumps.files import UNDECODABLE
 from reviewmill.dumps.identity import Ranks, clean_id, derived_id, given_id
-from reviewmill.dumps.limits import RAW_LIMIT, ROW_LIMIT, TEXT_LIMIT, TEXT_TOO_LONG, TOO_DEEP
-from reviewmill.dumps.rows import Item, Record, Reject, Repeat, Row, Span
+from reviewmill.dumps.limits import RAW_LIMIT, ROW_LIMIT, TEXT_LIMIT, TEXT_TOO_LONG
+from reviewmill.dumps.rows import Fields, Item, Record, Reject, Repeat, Row, Span
 from reviewmill.dumps.survey import Survey
 from reviewmill.errors import ReviewmillError
 
+Reader = Callable[[], Iterable[Record | Reject]]
+
 _BLANK_HALF = re.compile(r"no (positive|negative)", re.IGNORECASE)  # As Booking writes it.
 _CHUNK_SIZE = 100
-_REPLACED = (
-    "line {} has the same id and a later text, which replaces this one "
-    "(if they are different reviews, pass --id-column none)"
-)
+_REPLACED = "line {} has the same id and a later text (if they are different reviews, pass --id-column none)"
+
+
+class _NoReviewError(Exception):
+    """Gives the reason for which a record is rejected."""
 
 
 class Dump:
     """One file of reviews. Iterating gives an item for each of its rows, in the same order every time."""
 
-    def __init__(
-        self,
-        name: str,
-        kind: str,
-        digest: str,
-        read: Callable[[], Iterable[Record | Reject]],
-        survey: Survey,
-    ) -> None:
+    def __init__(self, name: str, kind: str, digest: str, read: Reader, survey: Survey) -> None:
         self.name, self.digest = name, digest
-        self.kind = kind
-        """The format and the encoding that it is read in."""
+        self.kind = kind  # The format and the encoding that it is read in.
         self.total, self.date_order, self.notes = survey.total, survey.date_order, survey.notes
         self.layout = layout = survey.layout
-        self.mapping = layout.columns.mapping()
-        """The column that is used for each role."""
+        self.mapping = layout.columns.mapping()  # The column that is used for each role.
         self.repeats: str = layout.options.get("repeats", "same")
         self.unreadable_ratings = self.unreadable_dates = self.unknown_zones = 0
 
@@ -53,7 +48,6 @@ class Dump:
         self._used -= {columns.id} if columns.id_in_link else set()
         self._sides = {column: names.side_of(column) for column in columns.text}
         self._is_plain = len(columns.text) == 1 and not names.usual_side(columns.text[0])
-        self._digests_text = self._is_plain and layout.digest.text == columns.text
         self._scale = FIVE_STARS if layout.rating_scale is None else layout.rating_scale
 
         zone, remark = layout.options.get("time_zone"), re.search(r"[(\[](.+)[)\]]", columns.date or "")
@@ -72,104 +66,86 @@ class Dump:
         ranks, size = Ranks(), 0
         chunk: list[Item] = []
         for item in self._items():
+            if not chunk and type(item) is Row and not item.derived and not item.former_id:
+                yield item
+                continue
             chunk.append(item)
-            size += len(item.text) + len(item.extra) if isinstance(item, Row) else 0
+            size += len(item.text) + len(item.extra) if type(item) is Row else 0
             if len(chunk) == _CHUNK_SIZE or size > ROW_LIMIT:
                 yield from ranks.tell_apart(chunk)
                 chunk, size = [], 0
         yield from ranks.tell_apart(chunk)
 
     def _items(self) -> Iterator[Item]:
-        columns = self._columns
+        columns, position = self._columns, -1
         superseded = self._survey.ids.superseded() if columns.id else iter(())
         upcoming = next(superseded, None)
-
-        position = -1
-        for position, item in enumerate(self._read()):
-            if position == self.total:
-                break
+        for position, item in enumerate(islice(self._read(), self.total + 1)):
             if isinstance(item, Reject):
                 yield _reject(item.line, item.reason, item.raw, self._id_in(item.raw))
                 continue
 
             review_id = given_id(item.fields.get(columns.id), columns.id_in_link) if columns.id else ""
-            row: Item | str | None = None
-            if upcoming and upcoming.position == position:
-                repeat, upcoming = upcoming, next(superseded, None)
-                if repeat.placeholder:
-                    review_id = ""
-                else:
-                    row = (
-                        Repeat(item.line, review_id) if repeat.same_text else _REPLACED.format(repeat.by_line)
-                    )
             try:
-                row = row or self._row(item, review_id)
-                yield (
-                    _reject(item.line, row, as_json(item.fields), review_id) if isinstance(row, str) else row
-                )
-            except RecursionError:
-                yield _reject(item.line, TOO_DEEP, ", ".join(item.fields), review_id)
+                if upcoming and upcoming[0] == position:
+                    (_, by_line, same_text, is_placeholder), upcoming = upcoming, next(superseded, None)
+                    if not is_placeholder and not same_text:
+                        raise _NoReviewError(_REPLACED.format(by_line))
+                    yield self._row(item, "") if is_placeholder else Repeat(item.line, review_id)
+                else:
+                    yield self._row(item, review_id)
+            except (_NoReviewError, RecursionError) as error:
+                raw = ", ".join(item.fields)
+                with suppress(RecursionError):
+                    raw = as_json(item.fields)
+                yield _reject(item.line, str(error), raw, review_id)
 
         if position + 1 != self.total:
             raise ReviewmillError(f"{self.name} changed while it was read. Load it again once it is whole.")
 
-    def _row(self, record: Record, review_id: str) -> Row | str:
-        """The clean row, or the reason that there is none."""
+    def _row(self, record: Record, review_id: str) -> Row:
         line, fields = record
-        columns, used = self._columns, self._used
+        columns, used, order = self._columns, self._used, self.layout.date_order
         extra = {key: cell for key, cell in fields.items() if key not in used and cell not in (None, "")}
 
-        pros = cons = None
-        if self._is_plain:
-            written = clean_text(fields.get(columns.text[0]))
-            if (text := read_once(written)) is not written:
-                extra[columns.text[0]] = written
-        else:
+        written = pros = cons = None
+        if not self._is_plain:
             text, pros, cons = self._joined(fields)
-        if len(text) > TEXT_LIMIT:
-            return TEXT_TOO_LONG
-        if not text and (reason := self._why_not_a_review(fields)):
-            return reason
-
-        title = clean_text(fields.get(columns.title)) if columns.title else ""
-        product = clean_id(fields.get(columns.product)) if columns.product else ""
-        author = clean_id(fields.get(columns.author)) if columns.author else ""
-        if UNDECODABLE in text or UNDECODABLE in title + product + review_id:
-            return f"a byte does not fit the encoding ({self.kind}); see --encoding"
+        elif (text := read_once(written := clean_text(fields.get(columns.text[0])))) is not written:
+            extra[columns.text[0]] = written
+        title = clean_text(fields.get(columns.title)) or None if columns.title else None
+        product = clean_id(fields.get(columns.product)) or None if columns.product else None
+        author = clean_id(fields.get(columns.author)) or None if columns.author else None
+        if not text or len(text) > TEXT_LIMIT:
+            self._require_a_bare_rating(fields, text)
+        if UNDECODABLE in text or UNDECODABLE in f"{title}{product}{review_id}":
+            raise _NoReviewError(f"a byte does not fit the encoding ({self.kind}); see --encoding")
 
         stars = self._stars(columns.rating, fields, extra) if columns.rating else None
-        date = parse_date(fields.get(columns.date), self.layout.date_order) if columns.date else None
+        date = parse_date(fields.get(columns.date), order) if columns.date else None
         moment = date and in_utc(date, self._zone)
         if moment is None and columns.date and as_text(fields.get(columns.date)).strip():
             extra[columns.date] = fields[columns.date]
             self.unreadable_dates += 1
             self.unknown_zones += date is not None
-        edited = parse_date(fields.get(columns.updated), self.layout.date_order) if columns.updated else None
+        edited = parse_date(fields.get(columns.updated), order) if columns.updated else None
 
         derived, former_id = not review_id, None
         if derived or self.layout.digest.id is None:
-            hashed = written if self._digests_text else _text(fields, self.layout.digest)
-            former_id = self._derive(fields, hashed, date)
-            if derived and (hashed or not text):
+            digested = self._digested_text(fields, written)
+            former_id = self._derive(fields, digested, date)
+            if derived and (digested or not text):
                 review_id, former_id = former_id, None
             elif derived:  # Its text is all in columns outside the digest, and must still tell it apart.
                 review_id = self._derive(fields, text, date)
-        if derived and columns.id and (cell := clean_id(fields.get(columns.id))):
-            extra[columns.id] = cell
+            if derived and columns.id and (cell := clean_id(fields.get(columns.id))):
+                extra[columns.id] = cell
 
-        others = as_json(extra).replace(UNDECODABLE, "\ufffd")
-        review = (text, title or None, product or None, stars, moment, others, pros, cons)
-        return Row(
-            line,
-            review_id,
-            *review,
-            edited and in_utc(edited, self._zone),
-            derived,
-            former_id,
-            author or None,
-        )
+        others = as_json(extra).replace(UNDECODABLE, "\ufffd") if extra else "{}"
+        origin = (edited and in_utc(edited, self._zone), derived, former_id, author)
+        return Row(line, review_id, text, title, product, stars, moment, others, pros, cons, *origin)
 
-    def _joined(self, fields: dict[str, Any]) -> tuple[str, Span | None, Span | None]:
+    def _joined(self, fields: Fields) -> tuple[str, Span | None, Span | None]:
         text = ""
         spans: dict[str | None, Span] = {}
         for column, side in self._sides.items():
@@ -182,17 +158,24 @@ class Dump:
                     spans[side] = (start if follows else len(text) - len(part), len(text))
         return text, spans.get("pros"), spans.get("cons")
 
-    def _derive(self, fields: dict[str, Any], text: str, date: datetime | None) -> str:
+    def _digested_text(self, fields: Fields, written: str | None) -> str:
+        """The text that a derived id comes from: as written, with any translation."""
+        columns = self.layout.digest.text
+        if written is not None and columns == self._columns.text:
+            return written
+        parts = (clean_text(fields.get(column)) for column in columns)
+        return "\n\n".join(p for p in parts if p and (len(columns) == 1 or not _BLANK_HALF.fullmatch(p)))
+
+    def _derive(self, fields: Fields, text: str, date: datetime | None) -> str:
         digest = self.layout.digest
         if digest.date != self._columns.date:
             date = parse_date(fields.get(digest.date or ""), self.layout.date_order)
         title = clean_text(fields.get(digest.title)) if digest.title else ""
         product = clean_id(fields.get(digest.product)) if digest.product else ""
-        return derived_id(
-            text, title, product, date, clean_id(fields.get(digest.author)) if digest.author else ""
-        )
+        author = clean_id(fields.get(digest.author)) if digest.author else ""
+        return derived_id(text, title, product, date, author)
 
-    def _stars(self, column: str, fields: dict[str, Any], extra: dict[str, Any]) -> float | None:
+    def _stars(self, column: str, fields: Fields, extra: Fields) -> float | None:
         """The rating as stars. One that is unreadable or converted is also kept in `extra`."""
         cell = fields.get(column)
         rating = parse_rating(cell)
@@ -213,31 +196,19 @@ class Dump:
         found = re.match(f"{keyed}|{placed}", raw[:RAW_LIMIT])
         return given_id(found[1] or found[2], self._columns.id_in_link) if found else ""
 
-    def _why_not_a_review(self, fields: dict[str, Any]) -> str | None:
-        """Tells a rating with no text from the other rows that lack one."""
+    def _require_a_bare_rating(self, fields: Fields, text: str) -> None:
+        """Tells a rating with no text from the other rows that have none to use."""
         columns = self._columns
-        if columns.holds_totals(fields):
-            return "the row holds totals, not a review"
-        if not fields.keys().isdisjoint(columns.text):
-            return None
-
-        for key, cell in fields.items():
-            named_as_text = names.rank_of(key, "text") is not None and not names.is_vague_text(key)
-            if named_as_text and isinstance(cell, str) and cell.strip():
-                return f"the text is under {key}, while other rows have it under {self.mapping['text']}"
-        if columns.id not in fields and columns.rating not in fields:
-            return "the row has no text, rating or id"
-        return None
-
-
-def _text(fields: dict[str, Any], columns: Columns) -> str:
-    """The text that a derived id comes from: as written, with any translation."""
-    parts = [clean_text(fields.get(column)) for column in columns.text]
-    return "\n\n".join(
-        part for part in parts if part and (len(parts) == 1 or not _BLANK_HALF.fullmatch(part))
-    )
+        if text or columns.holds_totals(fields):
+            raise _NoReviewError(TEXT_TOO_LONG if text else "the row holds totals, not a review")
+        if fields.keys().isdisjoint(columns.text):
+            for key, cell in fields.items():
+                if names.is_sure_text(key) and type(cell) is str and cell.strip():
+                    raise _NoReviewError(f"the text is under {key}, and not under {self.mapping['text']}")
+            if columns.id not in fields and columns.rating not in fields:
+                raise _NoReviewError("the row has no text, rating or id")
 
 
 def _reject(line: int, reason: str, raw: str, review_id: str) -> Reject:
     raw = storable(raw[:RAW_LIMIT]).replace(UNDECODABLE, "\ufffd").rstrip("\n")
-    return Reject(line, storable(reason), raw)
+    return Reject(line, storable(reason), raw, review_id or None)

@@ -43,15 +43,12 @@ class DumpFile:
     """A file, already unpacked. It can be opened any number of times."""
 
     name: str
-    suffix: str
-    """In lower case, and without that of any compression: `.csv` for `Reviews.CSV.gz`."""
-    open: Opener
-    """Opens the bytes, for use in a `with` statement."""
+    suffix: str  # In lower case, and without that of any compression: `.csv` for `Reviews.CSV.gz`.
+    open: Opener  # Opens the bytes, for use in a `with` statement.
     given_encoding: str | None = None
     named: bool = False
     """Whether the user named this very file, and not a folder or an archive that holds it."""
-    listed: bool = False
-    """Whether it, or the archive that holds it, was found in a folder."""
+    listed: bool = False  # Whether it, or the archive that holds it, was found in a folder.
 
     @cached_property
     def head(self) -> bytes:

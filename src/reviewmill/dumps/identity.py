@@ -4,9 +4,8 @@ import hashlib
 import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 import orjson
@@ -24,11 +23,10 @@ _ENOUGH_TO_TRUST = 20
 
 def clean_id(cell: Any) -> str:
     """An id as text of a length that a database can index."""
-    text = storable(as_text(cell)).strip()
+    text = (cell if type(cell) is str and cell.isprintable() else storable(as_text(cell))).strip()
     if len(text) <= ID_LIMIT:
         return text
-    digest = hashlib.sha256(text.encode()).hexdigest()[:32]
-    return f"{text[: ID_LIMIT - len(digest) - 1]}~{digest}"
+    return f"{text[: ID_LIMIT - 33]}~{hashlib.sha256(text.encode()).hexdigest()[:32]}"
 
 
 def given_id(cell: Any, in_link: bool) -> str:
@@ -49,117 +47,79 @@ def _seconds(moment: datetime | None) -> float:
     return datetime.combine(moment, moment.time(), moment.tzinfo or UTC).timestamp() if moment else 0
 
 
-@contextmanager
-def _scratch_space() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        raise ReviewmillError(
-            f"A temporary file could not be written ({error}). Free some space, or point TMPDIR elsewhere."
-        ) from error
+class _Scratch:
+    """A database that spills from memory into a nameless file, which goes with it."""
 
+    def __init__(self, schema: str) -> None:
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; {schema}")
 
-def _scratch_database(schema: str) -> sqlite3.Connection:
-    """A database that spills from memory into a nameless file, which goes when it is closed."""
-    database = sqlite3.connect("", check_same_thread=False)
-    database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; {schema}")
-    return database
-
-
-class Ranks:
-    """Tells apart reviews that are equal in all that their derived id comes from."""
-
-    def __init__(self) -> None:
-        self._database = _scratch_database("CREATE TABLE seen (id PRIMARY KEY, times) WITHOUT ROWID")
-
-    def tell_apart(self, items: Sequence[Item]) -> Iterator[Item]:
-        """The items, with -2 after a digest that was seen once before, and so on."""
-        rows = [item for item in items if isinstance(item, Row)]
-        digests = [row.review_id for row in rows if row.derived] + [
-            row.former_id for row in rows if row.former_id
-        ]
-        query = (
-            "INSERT INTO seen SELECT value, 1 FROM json_each(?) WHERE true "
-            "ON CONFLICT DO UPDATE SET times = times + 1 RETURNING id, times"
-        )
-        with _scratch_space():
-            counted = self._database.execute(query, [orjson.dumps(digests).decode()]).fetchall()
-
-        ranks: dict[str | None, list[str]] = {}
-        repeated = {digest for digest, times in counted if times > 1}
-        for digest, times in sorted(pair for pair in counted if pair[0] in repeated):
-            ranks.setdefault(digest, []).append(f"{digest}-{times}" if times > 1 else digest)
-
-        for item in items:
-            if ranks and isinstance(item, Row):
-                if item.derived and item.review_id in ranks:
-                    item = item._replace(review_id=ranks[item.review_id].pop(0))
-                if item.former_id in ranks:
-                    item = item._replace(former_id=ranks[item.former_id].pop(0))
-            yield item
+    def _run(self, query: str, values: Any, many: bool = False) -> sqlite3.Cursor:
+        try:
+            return (self._database.executemany if many else self._database.execute)(query, values)
+        except sqlite3.OperationalError as error:
+            remedy = "Free some space, or point TMPDIR elsewhere"
+            raise ReviewmillError(f"A temporary file could not be written ({error}). {remedy}.") from error
 
     def __del__(self) -> None:
         self._database.close()
 
 
-Sighting = tuple[int, int, str, int, str]
-"""A row that carries an id: its position, its line, the id, a hash of its text, and its date as written."""
+class Ranks(_Scratch):
+    """Tells apart reviews that are equal in all that their derived id comes from."""
+
+    def __init__(self) -> None:
+        super().__init__("CREATE TABLE seen (id PRIMARY KEY, times) WITHOUT ROWID")
+
+    def tell_apart(self, items: Sequence[Item]) -> Iterator[Item]:
+        """The items, with -2 after a digest that was seen once before, and so on."""
+        rows = [item for item in items if type(item) is Row]
+        digests = [row.review_id for row in rows if row.derived]
+        digests += [row.former_id for row in rows if row.former_id]
+        query = "INSERT INTO seen SELECT value, 1 FROM json_each(?) WHERE true "
+        query += "ON CONFLICT DO UPDATE SET times = times + 1 RETURNING id, times"
+        counted = self._run(query, [orjson.dumps(digests).decode()]).fetchall()
+
+        ranks: dict[str | None, list[str]] = {digest: [] for digest, times in counted if times > 1}
+        for digest, times in sorted(pair for pair in counted if pair[0] in ranks):
+            ranks[digest].append(f"{digest}-{times}" if times > 1 else digest)
+        for item in items:
+            if ranks and type(item) is Row and item.derived and item.review_id in ranks:
+                item = item._replace(review_id=ranks[item.review_id].pop(0))
+            if ranks and type(item) is Row and item.former_id in ranks:
+                item = item._replace(former_id=ranks[item.former_id].pop(0))
+            yield item
 
 
-class Superseded(NamedTuple):
-    """A row whose id belongs to another row."""
-
-    position: int
-    by_line: int
-    same_text: bool
-    placeholder: bool
-    """The id is the likes of `null`, so the rows that share it have none."""
-
-
-class IdSurvey:
+class IdSurvey(_Scratch):
     """Finds the ids that a dump gives more than once."""
 
     def __init__(self) -> None:
-        self._database = _scratch_database(
-            "CREATE TABLE sightings (position INTEGER PRIMARY KEY, line, id, text_hash, date);"
-            "CREATE TABLE repeats (position INTEGER PRIMARY KEY, by_line, same_text, placeholder, stands)"
-        )
+        super().__init__("CREATE TABLE seen (position INTEGER PRIMARY KEY, line, id, text_hash, date)")
 
-    def add(self, sightings: Iterable[Sighting]) -> None:
-        with _scratch_space():
-            self._database.executemany("INSERT INTO sightings VALUES (?, ?, ?, ?, ?)", sightings)
+    def add(self, rows: Iterable[tuple[int, int, str, int, str]]) -> None:
+        self._run("INSERT INTO seen VALUES (?, ?, ?, ?, ?)", rows, many=True)
 
     def settle(self, read_date: Callable[[str], datetime | None]) -> None:
         """Of the rows that share an id, let the latest stand: by date, and then by place in the file."""
         self._database.create_function("moment", 1, lambda cell: _seconds(read_date(cell)))
-        with _scratch_space():
-            self._database.execute(
-                """
-                INSERT INTO repeats
-                SELECT position, first_value(line) OVER same_id,
-                       text_hash = first_value(text_hash) OVER same_id,
-                       lower(id) IN (SELECT value FROM json_each(?)), row_number() OVER same_id = 1
-                FROM sightings
-                WHERE id IN (SELECT id FROM sightings GROUP BY id HAVING count(*) > 1)
-                WINDOW same_id AS (PARTITION BY id ORDER BY moment(date) DESC, position DESC)
-                """,
-                [orjson.dumps(_PLACEHOLDERS).decode()],
-            )
+        query = """
+            CREATE TABLE repeats AS
+            SELECT position, first_value(line) OVER same_id AS by_line,
+                   text_hash = first_value(text_hash) OVER same_id AS same_text,
+                   lower(id) IN (SELECT value FROM json_each(?)) AS placeholder,
+                   row_number() OVER same_id = 1 AS stands
+            FROM seen WHERE id IN (SELECT id FROM seen GROUP BY id HAVING count(*) > 1)
+            WINDOW same_id AS (PARTITION BY id ORDER BY moment(date) DESC, position DESC)"""
+        self._run(query, [orjson.dumps(_PLACEHOLDERS).decode()])
 
     def identifies_reviews(self) -> bool:
         """Whether the ids are unique, but for rows that a scraper fetched twice."""
-        repeats, different = self._database.execute(
-            "SELECT count(*), total(NOT same_text) FROM repeats WHERE NOT stands"
-        ).fetchone()
-        (sightings,) = self._database.execute("SELECT count(*) FROM sightings").fetchone()
-        return not repeats or (not different and sightings - repeats >= _ENOUGH_TO_TRUST)
+        counts = "count(*), total(NOT same_text), (SELECT count(*) FROM seen)"
+        repeats, different, rows = self._run(f"SELECT {counts} FROM repeats WHERE NOT stands", []).fetchone()
+        return not repeats or (not different and rows - repeats >= _ENOUGH_TO_TRUST)
 
-    def superseded(self) -> Iterator[Superseded]:
-        """In the order of the file."""
-        query = (
-            "SELECT position, by_line, same_text, placeholder FROM repeats WHERE placeholder OR NOT stands"
-        )
-        return map(Superseded._make, self._database.execute(query + " ORDER BY position"))
-
-    def __del__(self) -> None:
-        self._database.close()
+    def superseded(self) -> Iterator[tuple[int, int, bool, bool]]:
+        """The position, `by_line`, `same_text` and `placeholder` of each row whose id is not its own."""
+        columns = "position, by_line, same_text, placeholder"
+        return self._run(f"SELECT {columns} FROM repeats WHERE placeholder OR NOT stands ORDER BY 1", [])

@@ -15,8 +15,7 @@ _DIGESTED: tuple[Role, ...] = ("text", "title", "product", "date", "author")
 
 
 class Layout(BaseModel, frozen=True):
-    signature: tuple[str, ...] = ()
-    """The names of all the columns, sorted."""
+    signature: tuple[str, ...] = ()  # The names of all the columns, sorted.
     suffix: str = ""
     columns: Columns = Columns()
     digest: Columns = Columns()
@@ -24,8 +23,7 @@ class Layout(BaseModel, frozen=True):
     date_order: DateOrder | None = None
     date_precision: str | None = None
     rating_scale: float | None = None
-    options: dict[str, Any] = {}
-    """The dump settings that the user has given."""
+    options: dict[str, Any] = {}  # The dump settings that the user has given.
 
     def describe(self) -> str:
         """Which column is read as what."""

@@ -4,34 +4,30 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 Span = tuple[int, int]
+Fields = dict[str, Any]
+
+
+class Record(NamedTuple):
+    line: int
+    fields: Fields  # The value in each column, before any cleaning.
 
 
 class Row(NamedTuple):
-    """A clean review. No other row of its dump has its id, and any database can store its values.
-
-    What the row lacks is None, an empty text, or a key that is not in `extra`.
-    """
+    """A clean review, with an id of its own in its dump. What it lacks is None, blank, or not in `extra`."""
 
     line: int
     review_id: str
     text: str
-    """Empty for a rating with no text."""
     title: str | None
     product_id: str | None
-    given_stars: float | None
-    """From 1 to 5, whatever scale the dump uses."""
-    reviewed_at: datetime | None
-    """In UTC."""
-    extra: str
-    """The dump's other columns, as the text of a JSON object."""
-    pros: Span | None = None
-    """The part of the text that answers what the reviewer liked, half-open."""
+    given_stars: float | None  # From 1 to 5, whatever scale the dump uses.
+    reviewed_at: datetime | None  # In UTC.
+    extra: str  # The dump's other columns, as the text of a JSON object.
+    pros: Span | None = None  # The part of the text that says what the reviewer liked, half-open.
     cons: Span | None = None
     updated_at: datetime | None = None
-    derived: bool = False
-    """Whether the id is a digest of the review."""
-    former_id: str | None = None
-    """The digest under which the review may have been stored, before it had this id."""
+    derived: bool = False  # Whether the id is a digest of the review.
+    former_id: str | None = None  # The digest under which it may have been stored, before it had this id.
     author: str | None = None
 
 
@@ -48,14 +44,7 @@ class Reject(NamedTuple):
     line: int
     reason: str
     raw: str
+    review_id: str | None = None  # What stands where its id should, as far as that can be told.
 
 
 Item = Row | Repeat | Reject
-
-
-class Record(NamedTuple):
-    """A row as its format gives it, before any cleaning."""
-
-    line: int
-    fields: dict[str, Any]
-    """The value in each column."""

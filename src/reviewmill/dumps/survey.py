@@ -11,7 +11,7 @@ from reviewmill.dumps.columns import Columns, names
 from reviewmill.dumps.columns.dates import DateSurvey, parse_date, precision_of
 from reviewmill.dumps.columns.finding import ColumnFinder, Found
 from reviewmill.dumps.columns.ratings import UNKNOWN_SCALE, scale_of
-from reviewmill.dumps.identity import IdSurvey, Sighting, given_id
+from reviewmill.dumps.identity import IdSurvey, clean_id, given_id
 from reviewmill.dumps.layouts import Layout, closest
 from reviewmill.dumps.limits import ROW_LIMIT, TEXT_LIMIT
 from reviewmill.dumps.rows import Record, Reject
@@ -54,8 +54,7 @@ class Survey:
         self.ids.add(self._read_all(columns))
         likely = next((each.date_order for each in reversed(self._remembered) if each.date_order), None)
         settled = settings.date_order or earlier.date_order
-        self.date_order = self._dates.order(self._dump, settled, likely)
-        """None if no date in the dump depends on an order."""
+        self.date_order = self._dates.order(self._dump, settled, likely)  # None if no date depends on one.
         order = self.date_order or settled
         self.ids.settle(lambda cell: parse_date(cell, order))
 
@@ -101,7 +100,7 @@ class Survey:
             return finder.find(choices, kept | {"id": []})
         return found
 
-    def _read_all(self, columns: Columns) -> Iterator[Sighting]:
+    def _read_all(self, columns: Columns) -> Iterator[tuple[int, int, str, int, str]]:
         """Keeps nothing of a row but its id, rating and date, however large it is."""
         for item in chain(self._first, self._rest):
             self.total += 1
@@ -112,13 +111,13 @@ class Survey:
             if columns.rating and len(self._ratings) < 100_000:
                 self._ratings[as_text(cell(columns.rating))[:80]] += 1
             self._dates.add(item.line, cell(columns.date))
-            if not self._texts:
-                self._texts = any(as_text(cell(column)).strip() for column in columns.text)
+            self._texts = self._texts or any(as_text(cell(column)).strip() for column in columns.text)
 
             if columns.id and (review_id := given_id(cell(columns.id), columns.id_in_link)):
-                text = "".join(map(as_text, map(cell, columns.text)))
+                if len(columns.text) > 1 or type(text := cell(columns.text[0])) is not str:
+                    text = "".join(map(as_text, map(cell, columns.text)))
                 if len(text) <= TEXT_LIMIT:
-                    date = storable(as_text(cell(columns.updated) or cell(columns.date))[:200])
+                    date = clean_id(cell(columns.updated) or cell(columns.date))
                     yield self.total - 1, item.line, review_id, hash(text), date
 
     def _remarks(self, layout: Layout) -> Iterator[str]:

@@ -21,8 +21,7 @@ class Columns:
     product: str | None = None
     title: str | None = None
     author: str | None = None
-    updated: str | None = None
-    """When the review was last edited."""
+    updated: str | None = None  # When the review was last edited.
     id_in_link: bool = False
 
     def of(self, role: Role) -> list[str]:

@@ -1,7 +1,6 @@
 """Reading dates as UTC, with day-first or month-first decided once for a column."""
 
 import re
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from typing import Any
@@ -12,44 +11,24 @@ from reviewmill.dumps.columns.names import words_of
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DateOrder
 
-_MONTH_NAMES = (
-    "january jan januar janner janvier janv enero ene gennaio gen janeiro januari",
-    "february feb februar fevrier fevr febrero febbraio fevereiro fev februari",
-    "march mar marz mrz mars marzo marco maart mrt",
-    "april apr avril avr abril abr aprile",
-    "may mai mayo maggio mag maio mei",
-    "june jun juni juin junio giugno giu junho",
-    "july jul juli juillet juil julio luglio lug julho",
-    "august aug aout agosto ago augustus",
-    "september sep sept septembre septiembre settembre set setembro",
-    "october oct oktober okt octobre octubre ottobre ott outubro out",
-    "november nov novembre noviembre novembro",
-    "december dec dezember dez decembre diciembre dic dicembre dezembro",
-)
-_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
-_ZONE_NAMES = {
-    **dict(enumerate(["pst", "pdt mst", "mdt cst", "cdt est", "edt"], start=-8)),
-    **dict(enumerate(["z utc gmt", "bst cet", "cest eet", "eest"], start=0)),
-    **dict(enumerate(["jst", "aest", "aedt"], start=9)),
-}
-_ZONE_HOURS = {name: hours for hours, names in _ZONE_NAMES.items() for name in names.split()}
-_ZONE_PLACES = {
-    "America/New_York": "et eastern",
-    "America/Chicago": "ct central",
-    "America/Denver": "mt mountain",
-    "America/Los_Angeles": "pt pacific",
-    "Europe/Berlin": "mez mesz",
-    "Europe/Moscow": "msk",
-    "Asia/Seoul": "kst",
-    "Asia/Hong_Kong": "hkt",
-    "Asia/Singapore": "sgt",
-    "NZ": "nzst nzdt",
-}
+_MONTH_NAMES = """january jan januar janner janvier janv enero ene gennaio gen janeiro januari,
+    february feb februar fevrier fevr febrero febbraio fevereiro fev februari, march mar marz mrz mars marzo
+    marco maart mrt, april apr avril avr abril abr aprile, may mai mayo maggio mag maio mei, june jun juni
+    juin junio giugno giu junho, july jul juli juillet juil julio luglio lug julho, august aug aout agosto ago
+    augustus, september sep sept septembre septiembre settembre set setembro, october oct oktober okt octobre
+    octubre ottobre ott outubro out, november nov novembre noviembre novembro, december dec dezember dez
+    decembre diciembre dic dicembre dezembro"""
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES.split(","), 1) for name in names.split()}
+_ZONE_HOURS = {"pst": -8, "pdt": -7, "mst": -7, "mdt": -6, "cst": -6, "cdt": -5, "est": -5, "edt": -4, "z": 0}
+_ZONE_HOURS |= {"utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
+_ZONE_HOURS |= {"jst": 9, "aest": 10, "aedt": 11}
+_ZONE_PLACES = """et eastern America/New_York, ct central America/Chicago, mt mountain America/Denver,
+    pt pacific America/Los_Angeles, mez mesz Europe/Berlin, msk Europe/Moscow, kst Asia/Seoul,
+    hkt Asia/Hong_Kong, sgt Asia/Singapore, nzst nzdt Pacific/Auckland"""
 _OTHER_ZONE = re.compile(
     r" ?[(\[]?([a-z]+/[\w/+-]+|[a-z][a-z ]* time\b|(?!(?:at|sat|oct|okt|sept?)\b)(?:[a-z]{1,4}t|msk|mes?z)\b)"
 )
-_UNAPPLIED = "?"
-"""Starts the name of a zone that `in_utc` has yet to apply."""
+_UNAPPLIED = "?"  # Starts the name of a zone that `in_utc` has yet to apply.
 
 _CLOCK = re.compile(
     r"(?<![\d:+])t?(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
@@ -71,9 +50,6 @@ _NUMBER = re.compile(r"\d{5,19}(?:[.,]\d+)?|\d\.\d+e\+?\d\d?")
 _DOTNET = re.compile(r"/date\((\d+)(?:[+-]\d{4})?\)/")
 _COMPACT = re.compile(r"(?:19|20)\d\d[01]\d[0-3]\d(?:\d{6})?")
 
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
-
 
 def parse_date(cell: Any, order: DateOrder | None) -> datetime | None:
     """The moment as written, or None if the cell gives no whole date. Derived ids take it as it is."""
@@ -87,17 +63,18 @@ def parse_date(cell: Any, order: DateOrder | None) -> datetime | None:
 
 def in_utc(moment: datetime, default: tzinfo | None = None) -> datetime | None:
     """None if its zone is unknown. `default` is for such times and those with none, but not a bare day."""
-    if moment.tzinfo is None:
-        zone = default if default and moment.time() != time() else UTC
-    elif moment.tzinfo is not UTC and (name := moment.tzname() or "").startswith(_UNAPPLIED):
-        if not (named := zone_named(name[1:]) or default):
-            return None
-        zone = named
-    elif default and moment.replace(tzinfo=default).tzname() == moment.tzname():  # CST is also China's.
+    if moment.tzinfo is UTC:
+        return moment
+    zone, name = moment.tzinfo, moment.tzname() or ""
+    if zone is None:
+        if not default or moment.time() == time():
+            return datetime.combine(moment, moment.time(), UTC)
         zone = default
-    else:
-        return moment.astimezone(UTC)
-    return datetime.combine(moment, moment.time(), zone).astimezone(UTC)
+    elif name.startswith(_UNAPPLIED):
+        zone = zone_named(name[1:]) or default
+    elif default and moment.replace(tzinfo=default).tzname() == name:  # CST is also China's.
+        zone = default
+    return moment.replace(tzinfo=zone).astimezone(UTC) if zone else None
 
 
 @lru_cache(maxsize=1024)
@@ -111,7 +88,7 @@ def zone_named(name: str) -> tzinfo | None:
 @cache
 def _places() -> dict[str, str]:
     places = {place.lower(): place for place in available_timezones() if "/" in place}
-    return places | {name: place for place, names in _ZONE_PLACES.items() for name in names.split()}
+    return places | {name: names[-1] for names in map(str.split, _ZONE_PLACES.split(",")) for name in names}
 
 
 def precision_of(cells: list[Any], order: DateOrder | None) -> str | None:
@@ -139,29 +116,22 @@ def _moment(cell: Any, order: DateOrder | None) -> datetime | None:
         text = dotnet[1]
     if _COMPACT.fullmatch(text):
         return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
-    if _NUMBER.fullmatch(text):
-        return _counted(float(text.replace(",", ".")))
-    return _written(text, order)
+    if not _NUMBER.fullmatch(text):
+        return _written(text, order)
 
-
-def _counted(number: float) -> datetime | None:
-    """A spreadsheet's count of days, or Unix time in seconds, milliseconds, microseconds or nanoseconds."""
-    if number < 100_000:
-        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
-
+    # A spreadsheet's count of days, or Unix time in seconds or any finer unit.
+    if (number := float(text.replace(",", "."))) < 100_000:
+        return datetime(1899, 12, 30) + timedelta(seconds=round(number * 86_400))
     while number >= 1e11:
         number /= 1000
-    return _UNIX_EPOCH + timedelta(seconds=number)
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=number)
 
 
 def _written(text: str, order: DateOrder | None) -> datetime | None:
     clock = _CLOCK.search(text)
-    if clock is None:
-        return _day(text, order)
-
-    day = _day(text[: clock.start()] + " " + text[clock.end() :], order)
-    if day is None:
-        return None
+    day = _day(f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text, order)
+    if not (day and clock):
+        return day
 
     hour = int(clock["hour"])
     if clock["half"]:
@@ -208,17 +178,19 @@ def _year(digits: str) -> int:
     return year if len(digits) == 4 else year + (2000 if year < 70 else 1900)
 
 
-@dataclass
 class DateSurvey:
     """What a column shows about its order: the first example of each kind of date."""
 
-    _shown: dict[DateOrder, str] = field(default_factory=dict)
-    _ambiguous: str | None = None
+    def __init__(self) -> None:
+        self._shown: dict[DateOrder, str] = {}
+        self._ambiguous: str | None = None
 
     def add(self, line: int, cell: Any) -> None:
-        if type(cell) is not str or cell[4:5] == cell[7:8] == "-":
-            return
-        if not (numbers := _either_order(cell[:200])):
+        if (
+            type(cell) is not str
+            or cell[4:5] == cell[7:8] == "-"
+            or not (numbers := _either_order(cell[:200]))
+        ):
             return
 
         first, second = int(numbers[1]), int(numbers[3])

@@ -9,15 +9,11 @@ from reviewmill.dumps.columns import Columns
 @dataclass(frozen=True)
 class Export:
     name: str
-    records: tuple[str, ...]
-    """Where its JSON may keep the reviews, as `--records` would name it."""
-    signs: tuple[str, ...]
-    """Columns that, together, only its reviews have."""
+    records: tuple[str, ...]  # Where its JSON may keep the reviews, as `--records` would name it.
+    signs: tuple[str, ...]  # Columns that, together, only its reviews have.
     columns: Columns
-    page_sign: str = ""
-    """An object that each page has, where an empty page leaves out its list."""
-    other_sign: str = ""
-    """A column of the records that stand among the reviews and are not one."""
+    page_sign: str = ""  # An object that each page has, where an empty page leaves out its list.
+    other_sign: str = ""  # A column of the records that stand among the reviews and are not one.
 
 
 # fmt: off

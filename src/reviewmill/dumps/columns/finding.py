@@ -22,8 +22,7 @@ _LISTED = 40
 
 class Found(NamedTuple):
     columns: Columns
-    digest: Columns
-    """Those that were chosen or have a usual name. Derived ids come from these alone."""
+    digest: Columns  # Those that were chosen or have a usual name. Derived ids come from these alone.
     notes: list[str]
 
 
@@ -32,8 +31,7 @@ class ColumnFinder:
 
     def __init__(self, dump: str, sample: Sequence[dict[str, Any]]) -> None:
         self._dump = dump
-        self._cells: dict[str, list[str]] = {}
-        """The filled cells of each column."""
+        self._cells: dict[str, list[str]] = {}  # The filled cells of each column.
         self._lists: set[str] = set()
         self._found: dict[Role, list[str]] = {}
 
@@ -101,7 +99,7 @@ class ColumnFinder:
     def _text(self) -> list[str]:
         texts = [column for column in self._free if self._holds("text", column) or not self._cells[column]]
         named = [column for column in texts if names.rank_of(column, "text") is not None]
-        if sure := [column for column in named if not names.is_vague_text(column)]:
+        if sure := [column for column in named if names.is_sure_text(column)]:
             return self._unrivalled(sure)
         if halves := self._halves(names.usual_side, texts) or self._best(named, "text"):
             return halves

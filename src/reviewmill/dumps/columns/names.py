@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Literal, get_args
 
@@ -48,11 +48,8 @@ _TIERS: dict[Role, str] = {
         customername consumerdisplayname profilename displayname nickname name autor auteur""",
 }
 
-OUTER_KEY = "(key)"
-"""The column for the key that a review stands under, in JSON that groups reviews by product."""
-
-BARE_IDS = frozenset({"id", "uuid", "uniqueid", "uniqid"})
-"""Names that do not say what they identify."""
+OUTER_KEY = "(key)"  # The column for the key that a review stands under, in JSON that groups by product.
+BARE_IDS = frozenset({"id", "uuid", "uniqueid", "uniqid"})  # Names that do not say what they identify.
 
 _SIDES = {
     "pros": {"pros", "liked", "likedtext", "likes", "positive", "positivetext", "textliked"},
@@ -96,14 +93,8 @@ _WORDS: dict[Role, tuple[str, str]] = {
     "title": ("title|headline|heading|subject", f"{_THINGS}|{_PEOPLE}|job|page|translat\\w+"),
 }
 
-_RANKS = {
-    role: {
-        name: rank
-        for rank, tier in enumerate(tiers.split("," if "," in tiers else None))
-        for name in tier.split()
-    }
-    for role, tiers in _TIERS.items()
-}
+_GROUPS = {role: tiers.split("," if "," in tiers else None) for role, tiers in _TIERS.items()}
+_RANKS = {role: {n: rank for rank, tier in enumerate(_GROUPS[role]) for n in tier.split()} for role in ROLES}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 _REMARK = re.compile(r"\(.*?\)|\[.*?\]|\bout of \d+|\b[01] ?(-|to) ?\d+")
 _WRAPPERS = frozenset({"attributes", "data", "node", "fields", "source", "feed", "entry", "comments", "item"})
@@ -184,6 +175,10 @@ def is_vague_text(name: str) -> bool:
     return key_of(name) in {"message", "description", "details"}
 
 
+def is_sure_text(name: str) -> bool:
+    return rank_of(name, "text") is not None and not is_vague_text(name)
+
+
 @lru_cache(maxsize=4096)
 def roles_of(name: str) -> frozenset[Role]:
     roles = {role for role in ROLES if rank_of(name, role) is not None}
@@ -195,12 +190,8 @@ def chosen_columns(settings: DumpSettings) -> dict[Role, str]:
     return {role: name for role in ROLES if (name := getattr(settings, f"{role}_column")) is not None}
 
 
-def roles_among(names: Iterable[str], settings: DumpSettings) -> set[Role]:
+def roles_among(names: Collection[str], settings: DumpSettings) -> set[Role]:
     """The roles that some of these names fill, as usual names or by the user's choice."""
-    names = list(names)
-    keys = set(map(key_of, names)) - {"", "none"}
-    chosen = chosen_columns(settings).items()
-    roles = {
-        role for role, choice in chosen if not keys.isdisjoint(map(key_of, [choice, *choice.split("+")]))
-    }
+    keys, chosen = set(map(key_of, names)) - {"", "none"}, chosen_columns(settings)
+    roles = {role for role, name in chosen.items() if keys & set(map(key_of, [name, *name.split("+")]))}
     return roles.union(*map(roles_of, names))

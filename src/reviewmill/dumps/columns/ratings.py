@@ -11,8 +11,7 @@ from reviewmill.dumps.cleaning import as_text
 from reviewmill.errors import ReviewmillError
 
 FIVE_STARS = 5.0
-UNKNOWN_SCALE = 0.0
-"""Not five stars, and nothing says what else."""
+UNKNOWN_SCALE = 0.0  # Not five stars, and nothing says what else.
 
 _NUMBER = r"\d{1,3}(?:[.,]\d+)?(?:e[+-]?\d{1,2})?"
 _STARS = r"(?:stars?|sternen?|étoiles?|estrellas?|estrelas?|stelle|sterren|bubbles|points?|[★⭐*]\ufe0f?)"
@@ -30,8 +29,7 @@ _SCALE_IN_NAME = re.compile(r"(?:out[ _]of|[01] ?(?:-|to)|/)[ _]?(\d+)\b", re.IG
 
 class Rating(NamedTuple):
     value: float
-    scale: float | None
-    """The best possible rating, if the cell itself says so."""
+    scale: float | None  # The best possible rating, if the cell itself says so.
 
 
 def parse_rating(cell: Any) -> Rating | None:

@@ -17,12 +17,9 @@ _VALUE = re.compile(r".{120,}|[\d .,:/+TZ-]*\d[\d .,:/+TZ-]*|.* .*[.!]", re.DOTA
 
 @dataclass(frozen=True)
 class Header:
-    cells: list[str]
-    """As written. All are blank in a table that has no header."""
-    first_row: int
-    """The index of the first row of data."""
-    roles: int
-    """How many parts of a review it names."""
+    cells: list[str]  # As written. All are blank in a table that has no header.
+    first_row: int  # The index of the first row of data.
+    roles: int  # How many parts of a review it names.
     names_text: bool = False
 
     @property

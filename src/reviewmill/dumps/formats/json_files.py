@@ -14,9 +14,9 @@ from reviewmill.dumps.cleaning import as_text
 from reviewmill.dumps.columns.exports import OTHER_SIGNS
 from reviewmill.dumps.files import HEAD_SIZE, DumpFile
 from reviewmill.dumps.formats import nesting
-from reviewmill.dumps.formats.nesting import Fields, Path
+from reviewmill.dumps.formats.nesting import Path
 from reviewmill.dumps.limits import ROW_LIMIT, ROW_TOO_LONG, TEXT_LIMIT, TOO_DEEP
-from reviewmill.dumps.rows import Record, Reject
+from reviewmill.dumps.rows import Fields, Record, Reject
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
 

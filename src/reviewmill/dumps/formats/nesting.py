@@ -13,11 +13,11 @@ from reviewmill.dumps.columns import names
 from reviewmill.dumps.columns.exports import EXPORTS, export_with
 from reviewmill.dumps.columns.finding import listed
 from reviewmill.dumps.files import NoReviewsError
-from reviewmill.dumps.limits import NESTING_LIMIT
+from reviewmill.dumps.limits import NESTING_LIMIT, TOO_DEEP
+from reviewmill.dumps.rows import Fields
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
 
-Fields = dict[str, Any]
 Path = tuple[str, ...]
 
 ANY_KEY = "*"
@@ -38,7 +38,7 @@ def flatten(fields: Fields, prefix: str = "", depth: int = 0) -> Fields:
     if not prefix and _CONTAINERS.isdisjoint(map(type, fields.values())):
         return fields
     if depth > NESTING_LIMIT:
-        raise RecursionError
+        raise RecursionError(TOO_DEEP)
 
     flat = {}
     for key, value in fields.items():
