@@ -69,15 +69,36 @@ class Redis(Server):
     def url(self) -> str:
         return f"redis://127.0.0.1:{self.port}/0"
 
+    def listening(self) -> list[str]:
+        return ["--port", str(self.port), "--unixsocket", str(self.folder / "socket")]
+
     def launch(self, **output: Any) -> subprocess.Popen[bytes]:
         program = _find("redis-server", package="redis-server")
-        return subprocess.Popen(
-            [program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""], **output
-        )
+        return subprocess.Popen([program, "--bind", "127.0.0.1", *self.listening(), "--save", ""], **output)
 
     def answers(self) -> bool:
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+class TlsRedis(Redis):
+    """Its self-signed certificate names `localhost`, and not 127.0.0.1."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.certificate = folder / "certificate.pem"
+        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem"
+        names = "-subj /CN=localhost -addext subjectAltName=DNS:localhost"
+        command = [_find("openssl", package="openssl"), *request.split(), *names.split()]
+        subprocess.run([*command, "-out", self.certificate], cwd=folder, check=True, capture_output=True)
+
+    @property
+    def url(self) -> str:
+        return f"rediss://localhost:{self.port}/0"
+
+    def listening(self) -> list[str]:
+        files = ["--tls-cert-file", str(self.certificate), "--tls-key-file", "key.pem"]
+        return ["--port", "0", "--tls-port", str(self.port), "--tls-auth-clients", "no", *files]
 
 
 class Postgres(Server):
@@ -123,6 +144,23 @@ class Postgres(Server):
     def answers(self) -> bool:
         probe = [self._programs / "pg_isready", "--quiet", "--dbname", self.url()]
         return subprocess.run(probe, check=False).returncode == 0
+
+
+class Role:
+    """A PostgreSQL user with no rights, and the owner who can give it some."""
+
+    def __init__(self, owners_url: str) -> None:
+        self.name = f"user_of_{owners_url.rpartition('/')[2]}"
+        self.url = owners_url.replace("reviewmill@", f"{self.name}@")
+        self._owners_url = owners_url
+        self.run_as_owner(f"CREATE ROLE {self.name} LOGIN")
+
+    def grant(self, rights: str) -> None:
+        self.run_as_owner(f"GRANT {rights} TO {self.name}")
+
+    def run_as_owner(self, statements: str) -> None:
+        with psycopg.connect(self._owners_url) as connection:
+            connection.execute(statements)
 
 
 def free_port() -> int:
@@ -172,6 +210,11 @@ def redis_server() -> Iterator[Redis]:
     yield from _or_skip(running_redis())
 
 
+@pytest.fixture
+def tls_redis_server() -> Iterator[TlsRedis]:
+    yield from _or_skip(_running(TlsRedis))
+
+
 @pytest.fixture(scope="session")
 def postgres_server() -> Iterator[Postgres]:
     yield from _or_skip(running_postgres(durable=False))
@@ -182,6 +225,11 @@ def postgres_url(postgres_server: Postgres) -> Iterator[str]:
     url = postgres_server.new_database()
     yield url
     postgres_server.drop_database(url)
+
+
+@pytest.fixture
+def role(postgres_url: str) -> Role:
+    return Role(postgres_url)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

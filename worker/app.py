@@ -1,7 +1,10 @@
 """The app for `celery -A reviewmill.worker.app worker`, set up by `REVIEWMILL_*` and `reviewmill.toml`."""
 
+import os
+
 from reviewmill.settings import load_settings
 from reviewmill.worker.queue.service import Service
 
-app = Service(load_settings()).app
-app.conf.update(broker_read_url=None, broker_write_url=None)  # Here, Celery's own --broker may win.
+_flags = {"broker": url} if (url := os.environ.get("CELERY_BROKER_URL")) else {}  # Celery's own --broker.
+
+app = Service(load_settings(**_flags)).app

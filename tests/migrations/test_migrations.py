@@ -92,6 +92,7 @@ def test_an_upgrade_that_is_cut_short_leaves_nothing_behind(db, monkeypatch):
 def test_a_changed_view_is_made_again(db, monkeypatch):
     open_database(db).close()
     monkeypatch.setattr(upgrade, "summary_views", lambda dialect: {"answer": "SELECT 42 AS answer"})
+    open_database(db).close()
 
     with read_only(db) as connection:
         assert connection.exec_driver_sql("SELECT answer FROM answer").scalar() == 42

@@ -45,6 +45,8 @@ class LocalDispatcher(Dispatcher):
 
             self._progressed.wait(POLL_SECONDS)
             self._progressed.clear()
+
+        self._runner.themes.update()
         return counts
 
     def _start(self) -> None:

@@ -13,6 +13,7 @@ from reviewmill.worker.queue.broker import Broker, BrokerError
 from reviewmill.worker.queue.dispatcher import POLL_SECONDS, Dispatcher
 from reviewmill.worker.store import workers
 from reviewmill.worker.store.batches import BatchCounts
+from reviewmill.worker.themes.store import are_due as themes_are_due
 
 WORKER_START_SECONDS = 5
 """A waiting command gives a worker this long to come up, before it says that there is none."""
@@ -26,11 +27,12 @@ class RemoteDispatcher(Dispatcher):
         self._broker = Broker(settings.broker)
         self._wait = wait or timeout is not None
         self._timeout = timeout
+        self._timed_out = self._start_clock()
         self._outage: BrokerError | None = None
         self._said: set[str] = set()
 
     def dispatch(self, load_id: int, batch_ids: Sequence[int]) -> None:
-        """Loading goes on without Redis, because workers publish again whatever waits in SQL."""
+        """Loading goes on without Redis, because workers also look for whatever waits in SQL."""
         super().dispatch(load_id, batch_ids)
         if batch_ids and not self._outage:
             try:
@@ -46,10 +48,10 @@ class RemoteDispatcher(Dispatcher):
             log.warning("%s", message)
 
         self._warn_of_idle_analyzers()
-        timed_out, quiet_until = self._start_clock(), time.monotonic() + WORKER_START_SECONDS
+        quiet_until = time.monotonic() + WORKER_START_SECONDS
         while (counts := self.count_reviews()).waiting:
             on_progress(counts)
-            is_last_look = not self._wait or timed_out.wait(POLL_SECONDS)
+            is_last_look = not self._wait or self._timed_out.wait(POLL_SECONDS)
             if is_last_look or time.monotonic() > quiet_until:
                 self._warn_of_stalled_loads()
             if not self._wait:
@@ -59,7 +61,21 @@ class RemoteDispatcher(Dispatcher):
                     f"Timed out after {self._timeout:g} seconds, with {counted(counts.waiting, 'review')} "
                     "to go. What is left stays queued, and `reviewmill status` shows its progress."
                 )
+
+        if self._wait:
+            self._wait_for_themes()
         return counts
+
+    def _wait_for_themes(self) -> None:
+        while self.database.read(themes_are_due, self.load_ids):
+            if not self.database.read(workers.alive):
+                log.warning("Every review is scored. The next worker to start brings the themes up to date.")
+                return
+            if self._timed_out.wait(POLL_SECONDS):
+                raise ReviewmillError(
+                    f"Timed out after {self._timeout:g} seconds. Every review is scored, and a worker will "
+                    "bring the themes up to date."
+                )
 
     def _start_clock(self) -> threading.Event:
         timed_out = threading.Event()

@@ -7,7 +7,7 @@ are kept. So no analyzer can take down the worker or lose it a message.
 import logging
 import os
 import signal
-from collections.abc import Callable
+import threading
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -19,7 +19,7 @@ from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import load_pipeline
 from reviewmill.settings import Settings
 from reviewmill.worker.queue.background import BackgroundJobs
-from reviewmill.worker.queue.broker import TASK, Broker, BrokerError
+from reviewmill.worker.queue.broker import TASK, Broker, BrokerError, BrokerOutageError
 from reviewmill.worker.score.pool import ScoringPool
 from reviewmill.worker.score.process import StoppedError
 from reviewmill.worker.score.runner import BatchRunner, batches_at_once
@@ -41,13 +41,14 @@ class Service:
         self._runner = BatchRunner(self._database, self._pipeline, self._pool, settings.lease_seconds)
         self._jobs = BackgroundJobs()
         self._warnings: dict[object, str] = {}
+        self._turns = threading.Semaphore(batches_at_once(self._pool))
+        self._cannot_publish = False
+        self._cannot_score = False
         self.app = self._configure(self._broker.app)
 
     def run(self) -> None:
         """Be a worker until told to stop."""
-        worker = self.app.Worker(
-            hostname=self._runner.name, quiet=True, without_mingle=True, without_gossip=True
-        )
+        worker = self.app.Worker(hostname=self._runner.name, quiet=True)
         worker.start()
         if not isinstance(self._pool.failure, StoppedError | None):
             raise self._pool.failure
@@ -58,14 +59,16 @@ class Service:
         """Load the models and reach the database, before the worker takes any message."""
         self._pool.warm(self._pool.size)
         try:
-            self._broker.check_password()
+            self._check_broker()
             self._database.with_retries(self._database.prepare)
             self._pool.wait_until_warm()
+            self._heartbeat()
         except BaseException:
             self._pool.close()
             raise
 
-        for job in (self._heartbeat, self._republish):
+        stand_ins = [self._score_without_redis] * batches_at_once(self._pool)
+        for job in (self._heartbeat, self._republish, self._runner.themes.update_in_turn, *stand_ins):
             self._jobs.repeat(job, self._runner.heartbeat_seconds, partial(self._log_error, job))
         log.info(
             "ready on %s and %s; processes: %d; analyzers: %s",
@@ -86,15 +89,33 @@ class Service:
             self._database.write(workers.unregister, self._runner.name)
         self._database.close()
 
-    def score(self, batch_id: int) -> None:
-        """Woken for one batch, score all that wait, the most urgent first."""
-        log.debug("woken for batch %d", batch_id)
+    def score(self) -> None:
+        """Score all the batches that wait, the most urgent first."""
+        with self._turns:
+            try:
+                self._runner.work(on_batch=self._recover)
+            except Exception as error:
+                self._cannot_score = True
+                self._log_error("scoring", error)
+
+    def _score_without_redis(self) -> None:
+        if self._cannot_publish:
+            self.score()
+
+    def _recover(self) -> None:
+        self._cannot_score = False
+        self._warn("scoring", None)
+
+    def _check_broker(self) -> None:
+        """An outage is waited out, but no wait will mend any other fault."""
         try:
-            self._runner.work()
-        except ReviewmillError as error:
-            self._warn("scoring", str(error))
-        else:
-            self._warn("scoring", None)
+            self._broker.check()
+        except BrokerOutageError as outage:
+            self._do_without_redis(outage)
+
+    def _do_without_redis(self, error: BrokerError) -> None:
+        self._cannot_publish = True
+        self._warn("broker", f"{error} Meanwhile, this worker looks for its batches in the database.")
 
     def _configure(self, app: Celery) -> Celery:
         app.conf.update(
@@ -110,13 +131,15 @@ class Service:
 
         @app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
         def score(batch_id: int) -> None:
-            self.score(batch_id)
+            log.debug("woken for batch %d", batch_id)
+            self.score()
 
         signals.worker_init.connect(self._join_worker)
         return app
 
     def _join_worker(self, sender: Any, **details: Any) -> None:
         sender.pool_cls = "threads"  # A forked copy of the runner would have no scoring processes.
+        sender.options.update(without_mingle=True, without_gossip=True, without_heartbeat=True)  # Channels.
         QoS.restore_at_shutdown = False  # `_republish` replaces unread messages.
         signals.worker_shutting_down.connect(self.stop)
         signals.worker_shutdown.connect(self.close)
@@ -125,7 +148,7 @@ class Service:
         except ReviewmillError as error:
             raise SystemExit(f"Error: {error}") from None  # Celery would log any other exception and go on.
 
-    def _log_error(self, job: Callable[[], None], error: Exception) -> bool:
+    def _log_error(self, job: object, error: Exception) -> bool:
         """A worker's routine jobs are always tried again."""
         if isinstance(error, ReviewmillError):
             self._warn(job, str(error))
@@ -139,9 +162,12 @@ class Service:
             os.kill(os.getpid(), signal.SIGTERM)
 
         self._runner.heartbeat()
-        self._database.write(
-            workers.register, self._runner.name, self._pipeline.versions, self._settings.lease_seconds
-        )
+        if self._cannot_score:  # To be listed is to look healthy.
+            self._database.write(workers.unregister, self._runner.name)
+        else:
+            self._database.write(
+                workers.register, self._runner.name, self._pipeline.versions, self._settings.lease_seconds
+            )
 
     def _republish(self) -> None:
         """With room for more work, publish again what waits: its messages were lost, or its holder was."""
@@ -153,9 +179,16 @@ class Service:
             else:
                 able.append(load.id)
 
-        if batch_ids := self._database.read(batches.waiting, able, max(0, self._runner.spare_capacity)):
-            with suppress(BrokerError):  # Celery's own connection reports the outage.
+        if not able:
+            self._recover()
+        elif batch_ids := self._database.read(batches.waiting, able, max(0, self._runner.spare_capacity)):
+            try:
                 self._broker.publish(batch_ids)
+            except BrokerError as error:
+                self._do_without_redis(error)
+            else:
+                self._cannot_publish = False
+                self._warn("broker", None)
 
     def _warn(self, subject: object, message: str | None) -> None:
         """Say a thing once, not every few seconds."""

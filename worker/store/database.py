@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
@@ -32,13 +32,19 @@ class OutageError(ReviewmillError):
 
 
 class Database:
-    """A database that is not touched until it is used. `name` is safe to show."""
+    """A database that is not touched until it is used. `name` is safe to show.
 
-    def __init__(self, location: str) -> None:
+    A command that only reads opens it with `writable=False`, and then has no connection that could write.
+    """
+
+    def __init__(self, location: str, *, writable: bool = True) -> None:
         self.dialect = _choose_dialect(location)
         self.name = self.dialect.name
-        self._writer = self.dialect.engine(read_only=False).execution_options(store_dialect=self.dialect)
         self._reader = self.dialect.engine(read_only=True).execution_options(store_dialect=self.dialect)
+        self._writer = self._reader
+        if writable:
+            self._writer = self.dialect.engine(read_only=False).execution_options(store_dialect=self.dialect)
+        self._writable = writable
         self._stop_retrying = threading.Event()
         self._prepared = False
 
@@ -62,31 +68,38 @@ class Database:
             return True
         if self.dialect.is_absent():
             return False
-        with self._explained(), self._reader.connect() as connection:
+        with self.read_only() as connection:
             return is_ours(connection)
 
     def require_existing(self) -> None:
         if not self.exists():
+            schema = self._reader.dialect.default_schema_name
+            place = self.name if schema in (None, "main", "public") else f"the schema {schema} of {self.name}"
             raise ReviewmillError(
-                f"There are no reviews in {self.name}. "
+                f"There are no reviews in {place}. "
                 "Load some with `reviewmill run DUMP`, or name another database with --db."
             )
 
     def prepare(self) -> None:
-        """Create or upgrade the tables and views, if need be."""
+        """Create or upgrade the tables and views, if need be. A reader does that only to a copy."""
         if not (self._prepared or self._is_current()):
-            with self.transaction() as connection:
-                upgrade(connection)
+            if self._writable:
+                with self.transaction() as connection:
+                    upgrade(connection)
+            else:
+                self._read_upgraded_copy()
         self._prepared = True
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
-        with self._explained(), self.dialect.transaction(self._writer) as connection:
+        with self._explained_with_files(), self.dialect.transaction(self._writer) as connection:
             yield connection
 
-    def read_only(self) -> AbstractContextManager[sa.Connection]:
-        """A connection that cannot write, and that holds up no writer. Its errors are left to the caller."""
-        return self._reader.connect()
+    @contextmanager
+    def read_only(self) -> Iterator[sa.Connection]:
+        """A connection that cannot write, and that holds up no writer."""
+        with self._explained(), self._reader.connect() as connection:
+            yield connection
 
     def write(self, work: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Do the work in one transaction, again after any outage.
@@ -128,15 +141,31 @@ class Database:
     def refresh_statistics(self) -> None:
         self.write(self.dialect.refresh_statistics)
 
-    def erase_deleted(self) -> None:
-        with self._explained():
-            self.dialect.erase_deleted(self._writer)
+    def erase_deleted(self) -> bool:
+        """False if an open query keeps deleted rows on the disk."""
+        with self._explained_with_files():
+            return self.dialect.erase_deleted(self._writer)
 
     def _is_current(self) -> bool:
         if self.dialect.is_absent():
             return False
-        with self._explained(), self._reader.connect() as connection:
+        with self.read_only() as connection:
             return is_current(connection)
+
+    def _read_upgraded_copy(self) -> None:
+        older = f"The database {self.name} is from an earlier release"
+        remedy = "Stop that release's workers, then run `reviewmill upgrade`."
+        with self._explained():
+            copy = self.dialect.temporary_copy(self._reader)
+            if copy is None:
+                raise ReviewmillError(f"{older}, and a command that only reads does not change it. {remedy}")
+
+            log.warning("%s, so this command has to upgrade a temporary copy. %s", older, remedy)
+            self._reader.dispose()
+            self._reader = self._writer = copy.execution_options(store_dialect=self.dialect)
+            with self._reader.begin() as connection:
+                self.dialect.begin_snapshot(connection)
+                upgrade(connection)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -144,6 +173,12 @@ class Database:
             yield
         except sa.exc.DBAPIError as error:
             raise self._explain(error.orig or error) from None
+
+    @contextmanager
+    def _explained_with_files(self) -> Iterator[None]:
+        try:
+            with self._explained():
+                yield
         except OSError as error:
             raise ReviewmillError(
                 f"The database {self.name} cannot be written: {error.strerror}. "
@@ -167,16 +202,26 @@ class Database:
                 remedy = "Put the right password in PGPASSWORD or ~/.pgpass, or correct the URL."
             case ErrorKind.NOT_CREATED:
                 remedy = "Make it with `createdb --encoding UTF8 NAME`, or correct the URL."
+            case ErrorKind.NOT_GRANTED if self._writable:
+                remedy = (
+                    "Commands that write need the role that owns the tables, with CREATE on their schema."
+                )
+            case ErrorKind.NOT_GRANTED:
+                schema = self._reader.dialect.default_schema_name
+                remedy = (
+                    "The views are enough only for `query`. Have their owner run: "
+                    f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO the_role"
+                )
             case _:
                 remedy = "Check --db."
         return ReviewmillError(f"The database {self.name} cannot be used: {cause}. {remedy}")
 
 
-def open_database(location: str, *, create: bool = True) -> Database:
+def open_database(location: str, *, create: bool = True, writable: bool = True) -> Database:
     """The database at a URL or path, with current tables and views. Close it, or use it in a `with`."""
-    database = Database(location)
+    database = Database(location, writable=writable)
     try:
-        if not create:
+        if not (create and writable):
             database.require_existing()
         database.prepare()
     except BaseException:
@@ -186,10 +231,17 @@ def open_database(location: str, *, create: bool = True) -> Database:
 
 
 @contextmanager
-def read_only(location: str) -> Iterator[sa.Connection]:
-    """A read-only connection to a database that already exists."""
-    with open_database(location, create=False) as database, database.read_only() as connection:
-        yield connection
+def read_only(location: str, *, as_it_stands: bool = False) -> Iterator[sa.Connection]:
+    """A read-only connection to a database that already exists.
+
+    `as_it_stands` is for the user's own SQL, which needs neither this release's tables nor rights to them.
+    """
+    with Database(location, writable=False) as database:
+        database.require_existing()
+        if not as_it_stands:
+            database.prepare()
+        with database.read_only() as connection:
+            yield connection
 
 
 def _choose_dialect(location: str) -> Dialect:

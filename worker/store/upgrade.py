@@ -13,12 +13,16 @@ from reviewmill.worker.store.views import main_views
 
 
 def is_ours(connection: sa.Connection) -> bool:
-    return sa.inspect(connection).has_table(VERSION_TABLE)
+    """Only the current schema counts, whatever else is on PostgreSQL's search path."""
+    schema = connection.dialect.default_schema_name
+    return schema is not None and sa.inspect(connection).has_table(VERSION_TABLE, schema)
 
 
 def is_current(connection: sa.Connection) -> bool:
     """A check that is quick enough for every command, as it does not import Alembic."""
-    if _revision(connection) != HEAD:
+    revision = _revision(connection)
+    if revision != HEAD:
+        _refuse_newer(revision)
         return False
     installed: str | None = connection.scalar(sa.select(installed_views.c.digest))
     return installed == _digest(_views(dialect_of(connection)))
@@ -32,12 +36,12 @@ def upgrade(connection: sa.Connection) -> None:
 
     if not is_ours(connection):
         _refuse_taken_names(connection, set(views))
-    if _revision(connection) != HEAD:
+    if (revision := _revision(connection)) != HEAD:
+        _refuse_newer(revision)
         _migrate(connection)
 
     for name, query in views.items():
-        for statement in dialect.replace_view(name, query):
-            connection.execute(sa.text(statement))
+        dialect.replace_view(connection, name, query)
     connection.execute(installed_views.delete())
     connection.execute(installed_views.insert().values(digest=_digest(views)))
 
@@ -51,21 +55,20 @@ def _refuse_taken_names(connection: sa.Connection, names: set[str]) -> None:
         )
 
 
-def _migrate(connection: sa.Connection) -> None:
-    from alembic import command
-    from alembic.config import Config
-    from alembic.script import ScriptDirectory
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "reviewmill.migrations:.")
-
-    revision = _revision(connection)
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    if revision is not None and revision not in known:
+def _refuse_newer(revision: str | None) -> None:
+    if revision is not None and revision > HEAD:  # Revisions are numbered, with four digits.
         raise ReviewmillError(
             f"The database was written by a newer release of reviewmill (its schema is {revision}, and this "
             f"release knows up to {HEAD}). Upgrade reviewmill. The database has not been changed."
         )
+
+
+def _migrate(connection: sa.Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "reviewmill.migrations:.")
     command.upgrade(config, HEAD)
 
 

@@ -64,7 +64,7 @@ def load_and_score(
 
 def preview_dumps(settings: Settings, paths: Sequence[str]) -> None:
     formats = load_formats(settings)
-    with Database(settings.db) as database:
+    with Database(settings.db, writable=False) as database:
         for path in paths:
             for dump in _open(path, settings, formats, database):
                 show_preview(dump)
@@ -89,7 +89,7 @@ def rescore(dispatcher: Dispatcher, settings: Settings) -> None:
 
 def preview_rescore(settings: Settings) -> None:
     versions = load_pipeline(settings).versions
-    with open_database(settings.db, create=False) as database:
+    with open_database(settings.db, writable=False) as database:
         _note_left_alone(database, versions, settings)
         stale = database.read(rescoring.measure, versions, settings.disable)
 

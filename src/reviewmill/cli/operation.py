@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from reviewmill.cli import forgetting, status
+from reviewmill.cli import forgetting, status, upgrade
 from reviewmill.cli.options import ANALYZER_OPTIONS, with_settings
 from reviewmill.cli.session import log_with_times, session
 from reviewmill.settings import Settings
@@ -117,3 +117,4 @@ def _preview(settings: Settings, dumps: list[str]) -> None:
 
 commands.command()(status.status)
 commands.command()(forgetting.forget)
+commands.command()(upgrade.upgrade)

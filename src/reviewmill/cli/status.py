@@ -22,7 +22,7 @@ def status(settings: Settings, as_json: AsJson = False) -> None:
     from reviewmill.worker.status import read_status
     from reviewmill.worker.store.database import open_database
 
-    with open_database(settings.db, create=False) as database:
+    with open_database(settings.db, writable=False) as database:
         database.stop_retrying()
         report = database.read(read_status)
 

@@ -1,7 +1,9 @@
 """Writing to the terminal: results to stdout, progress to stderr, and users' text as plain text."""
 
+import io
 import logging
 import re
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
@@ -12,6 +14,12 @@ results = Console(markup=False, emoji=False, highlight=False)
 progress = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def escape_what_stdout_lacks() -> None:
+    """As Python does for stderr: a character that the encoding cannot hold is escaped, and is no error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def printable(text: str) -> str:

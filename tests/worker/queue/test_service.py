@@ -117,12 +117,20 @@ def test_a_worker_paused_past_its_lease_writes_nothing_when_it_resumes(cluster):
     assert cluster.rows("SELECT review_id, scored_at FROM review_sentiment ORDER BY review_id") == times
 
 
-def test_messages_lost_with_redis_are_published_again(cluster, redis_server):
+def test_a_worker_scores_what_is_enqueued_while_redis_is_down(cluster, redis_server):
     cluster.worker()
     redis_server.stop()
 
     assert "reviews are stored" in cluster.run("enqueue", cluster.dump(numbered(35)))
-    redis_server.start()
+
+    cluster.settles_on(numbered(35))
+
+
+def test_messages_lost_with_redis_are_published_again(cluster, redis_server):
+    cluster.run("enqueue", cluster.dump(numbered(35)))
+    redis_server.restart()
+
+    cluster.start("worker")
 
     cluster.settles_on(numbered(35))
 
@@ -264,3 +272,49 @@ def test_a_wait_that_times_out_says_which_database_has_no_worker(cluster):
 
     assert f"No worker is listening to {cluster.database.name}" in output
     assert "with 1 review to go" in output
+
+
+def test_the_timeout_covers_an_outage_while_loading(cluster, postgres_server):
+    cluster.database.prepare()
+
+    with cluster.database.transaction() as connection:
+        connection.exec_driver_sql("LOCK mill_texts")
+        enqueue = cluster.start("enqueue", cluster.dump(numbered(5)), "--timeout", "3")
+        eventually(lambda: cluster.rows("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        postgres_server.stop()
+        connection.invalidate()
+        connection.rollback()
+    try:
+        enqueue.ends(1)
+    finally:
+        postgres_server.start()
+
+    assert "is not available" in enqueue.output
+    cluster.start("worker")
+    cluster.run("enqueue", "dump.csv", "--wait")
+    cluster.settles_on(numbered(5))
+
+
+def test_a_worker_that_may_not_write_never_says_that_it_is_ready(cluster, role):
+    cluster.database.prepare()
+    role.grant("SELECT ON ALL TABLES IN SCHEMA public")
+
+    output = cluster.run("worker", "--db", role.url, status=1)
+
+    assert "the role that owns the tables" in output
+    assert "ready" not in output
+
+
+def test_a_worker_is_not_listed_while_it_cannot_store_results(cluster, role):
+    cluster.database.prepare()
+    role.grant("ALL ON ALL TABLES IN SCHEMA public")
+    role.run_as_owner(f"REVOKE INSERT ON mill_analyses FROM {role.name}")
+    worker = cluster.worker("--db", role.url)
+
+    cluster.run("enqueue", cluster.dump(numbered(5)))
+    worker.says("permission denied")
+    eventually(lambda: not cluster.rows("SELECT name FROM mill_workers"))
+    role.grant("INSERT ON mill_analyses")
+
+    cluster.settles_on(numbered(5))
+    eventually(lambda: cluster.rows("SELECT name FROM mill_workers"))

@@ -19,6 +19,7 @@ class ErrorKind(Enum):
     NO_SPACE = auto()
     PASSWORD = auto()
     NOT_CREATED = auto()
+    NOT_GRANTED = auto()
     OTHER = auto()
 
 
@@ -30,6 +31,9 @@ class Dialect(Protocol):
         """Whether it is plain, without connecting, that there is no such database yet."""
 
     def engine(self, *, read_only: bool) -> sa.Engine: ...
+
+    def temporary_copy(self, engine: sa.Engine) -> sa.Engine | None:
+        """A private copy of the database, gone once it is disposed of, if a client can make one."""
 
     def transaction(self, engine: sa.Engine) -> AbstractContextManager[sa.Connection]:
         """A transaction that may write."""
@@ -57,13 +61,14 @@ class Dialect(Protocol):
 
     def error_kind(self, error: BaseException) -> ErrorKind: ...
 
-    def erase_deleted(self, engine: sa.Engine) -> None:
-        """Leave no copy of deleted rows on the disk, as far as a client can see to it."""
+    def erase_deleted(self, engine: sa.Engine) -> bool:
+        """Clear deleted rows off the disk, as far as a client can. False if an open query prevented it."""
 
     def refresh_statistics(self, connection: sa.Connection) -> None:
         """Tell the planner at once that the tables have grown."""
 
-    def replace_view(self, name: str, query: str) -> Sequence[str]: ...
+    def replace_view(self, connection: sa.Connection, name: str, query: str) -> None:
+        """Keep whatever the user has set on the view, or built on it."""
 
     def json(self, text: str) -> str:
         """SQL for JSON text as a value that `->>` reads."""

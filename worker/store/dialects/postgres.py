@@ -59,11 +59,16 @@ class Postgres:
                 "review. Make one with: createdb --encoding UTF8 --template template0 NAME"
             )
 
+    def temporary_copy(self, engine: sa.Engine) -> None:
+        """That takes rights which a reader need not have."""
+
     @contextmanager
     def transaction(self, engine: sa.Engine) -> Iterator[sa.Connection]:
         with engine.begin() as connection:
-            # We find rows by key, but in mid-load the planner's statistics still call the tables empty.
             connection.exec_driver_sql(
+                # A later schema on the search path may hold another installation's tables.
+                "SELECT set_config('search_path', quote_ident(current_schema()), true); "
+                # We find rows by key, but in mid-load the planner's statistics still call the tables empty.
                 "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; "
                 "SET LOCAL enable_mergejoin = off; SET LOCAL jit = off; "
                 f"SET LOCAL application_name = '{self._WRITER}'"
@@ -126,20 +131,27 @@ class Postgres:
             return ErrorKind.TRANSIENT if is_outage else ErrorKind.OTHER
         if state == "53100":
             return ErrorKind.NO_SPACE
+        if state == "42501":
+            return ErrorKind.NOT_GRANTED
 
         # Lost connections, deadlocks, lack of resources, shutdowns, lock timeouts, and a standby.
         passing = ("08", "40", "53", "57P", "55P03", "25006")
         return ErrorKind.TRANSIENT if state.startswith(passing) else ErrorKind.OTHER
 
-    def erase_deleted(self, engine: sa.Engine) -> None:
+    def erase_deleted(self, engine: sa.Engine) -> bool:
         """That is for the server's own vacuum."""
+        return True
 
     def refresh_statistics(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("ANALYZE (SKIP_LOCKED) mill_reviews, mill_mentions")
+        connection.exec_driver_sql("ANALYZE (SKIP_LOCKED) mill_reviews, mill_mentions, mill_statements")
 
-    def replace_view(self, name: str, query: str) -> Sequence[str]:
-        # Dropping it would lose its grants, and fail if a user's own view reads it.
-        return (f"CREATE OR REPLACE VIEW {name} AS {query}",)
+    def replace_view(self, connection: sa.Connection, name: str, query: str) -> None:
+        # Dropping it would lose its grants, and fail if a user's own view reads it. Replacing it loses only
+        # its options, such as security_invoker, so they are given again.
+        find = sa.text("SELECT reloptions FROM pg_class WHERE oid = to_regclass(:name)")
+        options = connection.scalar(find, {"name": name})
+        kept = f"WITH ({', '.join(options)})" if options else ""
+        connection.execute(sa.text(f"CREATE OR REPLACE VIEW {name} {kept} AS {query}"))
 
     def json(self, text: str) -> str:
         return f"CAST({text} AS jsonb)"

@@ -12,16 +12,26 @@ from typing import Any
 import sqlalchemy as sa
 from filelock import FileLock
 
+from reviewmill.errors import ReviewmillError
 from reviewmill.schema.base import UtcTime, sqlite_time
 from reviewmill.worker.store.dialects import ErrorKind, Values
 
 MOST_PARAMETERS = 10_000
+OLDEST_VERSION = (3, 35)  # The first with RETURNING.
 
 
 class Sqlite:
     each_finding = "json_each(a.findings) AS f"
 
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            raise ReviewmillError(
+                "reviewmill needs SQLite {}.{} or later, and this Python has {}. ".format(
+                    *OLDEST_VERSION, sqlite3.sqlite_version
+                )
+                + "Use a Python with a newer one, such as uv's or conda's, or give --db a PostgreSQL URL."
+            )
+
         self.path = path
         self.name = str(path)
         self._turn = threading.Lock()
@@ -49,6 +59,19 @@ class Sqlite:
 
         return sa.create_engine(
             "sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
+        )
+
+    def temporary_copy(self, engine: sa.Engine) -> sa.Engine:
+        # With no name, its file is unlinked at once, so not even a kill leaves reviews lying about.
+        copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        with engine.connect() as connection:
+            original: Any = connection.connection.driver_connection
+            try:
+                original.backup(copy)
+            except sqlite3.Error as error:
+                raise sa.exc.DBAPIError(None, None, error) from None
+        return sa.create_engine(
+            "sqlite://", creator=lambda: copy, poolclass=sa.StaticPool, hide_parameters=True
         )
 
     @contextmanager
@@ -102,15 +125,16 @@ class Sqlite:
             return ErrorKind.TRANSIENT
         return ErrorKind.NO_SPACE if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR) else ErrorKind.OTHER
 
-    def erase_deleted(self, engine: sa.Engine) -> None:
+    def erase_deleted(self, engine: sa.Engine) -> bool:
         with self._sole_writer(), engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
 
     def refresh_statistics(self, connection: sa.Connection) -> None:
         """SQLite's plans for our queries need none."""
 
-    def replace_view(self, name: str, query: str) -> Sequence[str]:
-        return f"DROP VIEW IF EXISTS {name}", f"CREATE VIEW {name} AS {query}"
+    def replace_view(self, connection: sa.Connection, name: str, query: str) -> None:
+        connection.execute(sa.text(f"DROP VIEW IF EXISTS {name}"))
+        connection.execute(sa.text(f"CREATE VIEW {name} AS {query}"))
 
     def json(self, text: str) -> str:
         return text
