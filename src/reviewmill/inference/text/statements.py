@@ -14,9 +14,9 @@ from reviewmill.inference.text.windows import Floats, Integers, Tokens
 STATEMENT_TAGS = 1 + 2 * len(STATEMENT_KINDS)
 
 # These gave the best precision and recall on held-out reviews.
-INSIDE_THRESHOLD = 0.35
+INSIDE_THRESHOLD = 0.22
 BEGINS_THRESHOLD = 0.5
-LEAST_CONFIDENCE = 0.5
+LEAST_CONFIDENCE = 0.47
 
 _WITHIN_A_WORD = re.compile(r"(?<=\w)['’-]?\w|(?<=\w['’-])\w|(?<=\d)[.,:]\d|(?<=\d[.,:])\d")
 
