@@ -53,7 +53,16 @@ def _from_frame(frame: Any, settings: Settings) -> list[Review]:
     for place, row in enumerate(open_frame(frame, settings.model_copy(update=unread))):
         if not isinstance(row, Row):
             raise _unfit(place, getattr(row, "reason", "it repeats another row"))
-        reviews.append(Review(row.text, review_id=str(place), title=row.title, product_id=row.product_id))
+        reviews.append(
+            Review(
+                row.text,
+                review_id=str(place),
+                title=row.title,
+                product_id=row.product_id,
+                pros=row.pros,
+                cons=row.cons,
+            )
+        )
     return reviews
 
 

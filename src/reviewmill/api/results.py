@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from reviewmill.columns import headline_columns, mention_columns, review_status, statement_columns
 from reviewmill.contract import Field, Finding, Review
+from reviewmill.dumps.cleaning import says_nothing
 from reviewmill.errors import ReviewmillError
 from reviewmill.marking import pieces
 from reviewmill.pipeline import Analysis
@@ -172,7 +173,7 @@ def make_result(review: Review, analyses: Mapping[str, Analysis], versions: Mapp
 
     return Result(
         text=text,
-        status=status if text else "empty",
+        status="empty" if says_nothing(text) else status,
         error="\n".join(reasons) or None,
         aspects=tuple(_mention(text, **columns) for columns in mention_columns(text, found)),
         findings=tuple(_row(each, name, versions[name]) for name in found for each in found[name]),

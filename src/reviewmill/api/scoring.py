@@ -9,6 +9,7 @@ from reviewmill.api.inputs import index_of, to_reviews
 from reviewmill.api.named_terms import NamedTerms
 from reviewmill.api.results import Result, Results, make_result
 from reviewmill.contract import Analyzer, Review
+from reviewmill.dumps.cleaning import says_nothing
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import Plugin, assemble, discover, require_loaded
 from reviewmill.settings import Settings, load_settings
@@ -66,8 +67,11 @@ def score(
     if aspects and not {"ate", "polarity"} <= pipeline.analyzers.keys():
         raise ReviewmillError("Judging named aspects needs the analyzers ate and polarity. Switch them on.")
 
-    analyses = iter(pipeline.run([review for review in reviews if review.text]))
-    return [make_result(each, next(analyses) if each.text else {}, pipeline.versions) for each in reviews]
+    analyses = iter(pipeline.run([review for review in reviews if not says_nothing(review.text)]))
+    return [
+        make_result(each, {} if says_nothing(each.text) else next(analyses), pipeline.versions)
+        for each in reviews
+    ]
 
 
 def _plugins(settings: Settings) -> list[Plugin]:

@@ -6,19 +6,19 @@ from typing import Annotated
 
 import typer
 
-from reviewmill.cli import analysis, answers, operation, plugins, training
-from reviewmill.cli.terminal import printable
+from reviewmill.cli import analysis, answers, operation, plugins, themes, training
+from reviewmill.cli.terminal import escape_what_stdout_lacks, printable
 from reviewmill.errors import ExitStatus, ReviewmillError
 
 app = typer.Typer(
-    help="Turn dumps of customer reviews into stars and per-aspect sentiment in SQL.",
+    help="Turn dumps of customer reviews into themes, stars and per-aspect sentiment in SQL.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"max_content_width": 110},
 )
-for group in (operation, answers, analysis, plugins, training):
+for group in (operation, answers, themes, analysis, plugins, training):
     app.add_typer(group.commands)
 
 
@@ -36,6 +36,7 @@ def _common_options(
 
 
 def main() -> None:
+    escape_what_stdout_lacks()
     try:
         app()
     except ReviewmillError as error:
