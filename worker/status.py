@@ -7,11 +7,13 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from reviewmill.dumps import Layout
 from reviewmill.schema import ledger
-from reviewmill.worker.store import batches, loads, workers
+from reviewmill.worker.store import batches, files, loads, workers
 from reviewmill.worker.store.analyses import current_versions
 from reviewmill.worker.store.dialects import dialect_of
 from reviewmill.worker.store.loads import Load
+from reviewmill.worker.store.reviews import forgotten
 from reviewmill.worker.store.views import LOAD_STATE
 
 RECENT_LOADS = 20
@@ -54,12 +56,24 @@ class LoadStatus:
 
 
 @dataclass(frozen=True)
+class SourceStatus:
+    """What a source remembers."""
+
+    source: str
+    layouts: list[str]
+    cutoff: datetime | None
+    refused: dict[str, str]
+    """Why each file was refused, of those that have not been loaded since."""
+
+
+@dataclass(frozen=True)
 class Status:
     reviews: dict[str, int]
     loads: list[LoadStatus]
     workers: list[str]
     failures: list[Cause]
     rejects: list[Cause]
+    sources: list[SourceStatus]
 
 
 def read_status(connection: sa.Connection) -> Status:
@@ -78,6 +92,18 @@ def read_status(connection: sa.Connection) -> Status:
         workers=list(workers.alive(connection)),
         failures=failure_causes(connection),
         rejects=reject_causes(connection, [load.id for load in shown]),
+        sources=[_source_status(connection, source) for source in files.sources(connection)],
+    )
+
+
+def _source_status(connection: sa.Connection, source: str) -> SourceStatus:
+    layouts = map(Layout.model_validate_json, loads.layouts(loads.of_source(connection, source)))
+    seen = files.find(connection, ledger.files.c.source == source, ledger.files.c.refusal.is_not(None))
+    return SourceStatus(
+        source=source,
+        layouts=list(dict.fromkeys(layout.describe() for layout in layouts if layout.signature)),
+        cutoff=forgotten.all_cutoffs(connection).get(source),
+        refused={file.path: str(file.refusal) for file in seen},
     )
 
 

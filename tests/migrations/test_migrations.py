@@ -114,7 +114,7 @@ def test_a_users_own_view_is_never_replaced(db):
         open_database(db)
 
 
-def test_loads_of_the_first_revision_are_kept_and_read_once_more(db):
+def test_loads_of_the_first_revision_are_kept(db):
     with Database(db) as database, database.transaction() as connection:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "reviewmill.migrations:.")
@@ -126,4 +126,4 @@ def test_loads_of_the_first_revision_are_kept_and_read_once_more(db):
 
     with open_database(db) as database:
         [load] = database.read(loads.find)
-    assert (load.file, load.new, load.forgotten_before, load.has_gaps) == ("a.csv", 3, None, True)
+    assert (load.file, load.new, load.layout) == ("a.csv", 3, None)

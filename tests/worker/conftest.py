@@ -31,3 +31,9 @@ def cluster(tmp_path, postgres_url, redis_server):
 def ledger(tmp_path, db):
     with closing(Ledger(tmp_path, db)) as ledger:
         yield ledger
+
+
+@pytest.fixture
+def laptop_ledger(tmp_path):
+    with closing(Ledger(tmp_path, str(tmp_path / "reviews.db"))) as ledger:
+        yield ledger

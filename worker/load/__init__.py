@@ -1,1 +1,5 @@
-"""Turns a dump into stored reviews and batches."""
+"""Turns a dump into stored reviews and batches.
+
+`recognition` tells what a file is to its source, and `loader` takes it from there: `vetting` refuses another
+feed, and `storing` applies each of the `chunks`.
+"""

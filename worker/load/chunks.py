@@ -1,21 +1,30 @@
 """Cuts a dump into the chunks that are each stored in one transaction."""
 
-from collections.abc import Generator, Iterator
+import pickle
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
+from tempfile import TemporaryFile
+from typing import NamedTuple
 
-from reviewmill.dumps import Dump, Reject, Repeat, Row
+from reviewmill.dumps import Dump, Reject, Row
+from reviewmill.dumps.rows import Item
+from reviewmill.errors import ReviewmillError
 
 # Small at first, so that scoring starts soon; then large, as each commit rewrites much of the indexes.
 FIRST_CHUNK_ROWS = 2000
 MOST_CHUNK_ROWS = 16_000
 MOST_CHUNK_CHARACTERS = 16_000_000
 
-Item = Row | Repeat | Reject
+
+class Chunk(NamedTuple):
+    position: int
+    items: list[Item]
 
 
-def chunks(dump: Dump, start: int = 0) -> Iterator[tuple[int, list[Item]]]:
-    """Each chunk from a position on, with its own position. The next is read while this one is stored."""
+def chunks(dump: Dump, start: int = 0) -> Iterator[Chunk]:
+    """Each chunk from a position on. The next is read while this one is stored."""
     cut = _cut(dump, start)
 
     def read_one() -> list[Item]:
@@ -26,10 +35,32 @@ def chunks(dump: Dump, start: int = 0) -> Iterator[tuple[int, list[Item]]]:
             upcoming = reader.submit(read_one)
             while chunk := upcoming.result():
                 upcoming = reader.submit(read_one)
-                yield start, chunk
+                yield Chunk(start, chunk)
                 start += len(chunk)
         finally:
             reader.submit(cut.close)
+
+
+def spooled(source: Iterable[Chunk], inspect: Callable[[Chunk], object]) -> Iterator[Chunk]:
+    """Inspect every chunk now, and give them again from a temporary file, which is quicker than parsing."""
+
+    spool = TemporaryFile()  # noqa: SIM115
+    try:
+        for chunk in source:
+            inspect(chunk)
+            pickle.dump(chunk, spool, pickle.HIGHEST_PROTOCOL)
+        spool.seek(0)
+    except OSError as error:
+        raise ReviewmillError(
+            f"A temporary file could not be written ({error}). Free some space, or point TMPDIR elsewhere."
+        ) from error
+
+    def read_back() -> Iterator[Chunk]:
+        with spool, suppress(EOFError):
+            while True:
+                yield pickle.load(spool)
+
+    return read_back()
 
 
 def _cut(dump: Dump, start: int) -> Generator[list[Item]]:

@@ -31,7 +31,7 @@ _SHOWN_IN_REVIEWS = HEADLINE_ANALYZERS | MENTION_ANALYZERS | {"statements"}
 @dataclass(frozen=True, slots=True)
 class StoredReview:
     key: int
-    text_digest: int
+    input_digest: int
     review: Review
     results: Results
 
@@ -70,7 +70,9 @@ def needs_scoring(versions: Versions, *, retry_failed: bool) -> sa.ColumnElement
 def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[StoredReview]:
     """Those of these reviews that still exist and have a text, with their stored results."""
     query = (
-        sa.select(*reviews.c["review_key", "text_digest", "review_id", "source", "product_id", "reviewed_at"])
+        sa.select(
+            *reviews.c["review_key", "input_digest", "review_id", "source", "product_id", "reviewed_at"]
+        )
         .add_columns(*texts.c["title", "text", *SPAN_COLUMNS])
         .join_from(reviews, texts, texts.c.review_key == reviews.c.review_key)
         .where(among(connection, reviews.c.review_key, keys), reviews.c.status != "empty")
@@ -116,7 +118,7 @@ def write_results(
     kept = [
         (review, results)
         for review, results in zip(read, fresh, strict=True)
-        if review.key in present and present[review.key].text_digest == review.text_digest
+        if review.key in present and present[review.key].input_digest == review.input_digest
     ]
     stored = _read_results(connection, present)
     _replace_analyses(connection, {review.key: results for review, results in kept}, stored)
@@ -173,7 +175,7 @@ def _hold_versions(connection: sa.Connection) -> dict[str, str]:
 
 def _lock(connection: sa.Connection, keys: Collection[int]) -> dict[int, sa.Row[int, int, str]]:
     query = (
-        sa.select(reviews.c.review_key, reviews.c.text_digest, reviews.c.status)
+        sa.select(reviews.c.review_key, reviews.c.input_digest, reviews.c.status)
         .where(among(connection, reviews.c.review_key, keys))
         .order_by(reviews.c.review_key)
         .with_for_update()

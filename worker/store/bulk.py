@@ -1,11 +1,21 @@
 """Reading and writing many rows at once."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from reviewmill.worker.store.dialects import Values, dialect_of
+
+SLICE_SIZE = 16_000
+
+T = TypeVar("T", int, str)
+
+
+def in_slices(values: Collection[T]) -> list[list[T]]:
+    """In order, and few enough at a time for `among`."""
+    ordered = sorted(values)
+    return [ordered[start : start + SLICE_SIZE] for start in range(0, len(ordered), SLICE_SIZE)]
 
 
 def among(

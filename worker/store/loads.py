@@ -1,6 +1,6 @@
 """The record of each load: what it asked for, and how far it has got."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
@@ -10,7 +10,6 @@ import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.schema.ledger import batches, loads
-from reviewmill.settings.dumps import DateOrder
 from reviewmill.worker.store.analyses import Versions, current_versions, make_current
 from reviewmill.worker.store.batches import UNFINISHED
 from reviewmill.worker.store.dialects import dialect_of
@@ -25,8 +24,10 @@ class Load:
     id: int
     source: str | None
     file: str | None
+    digest: str | None
+    size: int | None
     fingerprint: str | None
-    content: int
+    layout: str | None
     analyzers: dict[str, str]
     started_at: datetime
     loaded_at: datetime | None
@@ -37,8 +38,7 @@ class Load:
     rejected: int
     outdated: int
     forgotten: int
-    forgotten_before: datetime | None
-    has_gaps: bool
+    replaced_by: int | None
 
     @property
     def rows_read(self) -> int:
@@ -47,10 +47,6 @@ class Load:
     @property
     def is_rescore(self) -> bool:
         return self.file is None
-
-    def has_forgotten(self, reviewed_at: datetime | None) -> bool:
-        """Whether its review of that date has been forgotten for its age. With none, it is the load's."""
-        return bool(self.forgotten_before and (reviewed_at or self.started_at) < self.forgotten_before)
 
 
 def find(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Load]:
@@ -73,7 +69,7 @@ def has_others(connection: sa.Connection, load: Load) -> bool:
     return connection.scalar(others.limit(1)) is not None
 
 
-def begin(connection: sa.Connection, versions: Versions, /, **dump: str | None) -> Load:
+def begin(connection: sa.Connection, versions: Versions, /, **dump: str | int | None) -> Load:
     """Record a new load. With no `dump`, it is a rescore."""
     make_current(connection, versions)
     now = dialect_of(connection).now(connection)
@@ -89,25 +85,19 @@ def mark_loaded(connection: sa.Connection, load_id: int) -> None:
     update(connection, load_id, {"loaded_at": dialect_of(connection).now(connection), "error": None})
 
 
-def mark_forgotten_before(connection: sa.Connection, source: str, time: datetime) -> None:
-    later = loads.c.forgotten_before.is_(None) | (loads.c.forgotten_before < time)
-    connection.execute(loads.update().where(loads.c.source == source, later).values(forgotten_before=time))
-
-
-def mark_gaps_after(connection: sa.Connection, load: Load) -> None:
-    later = (loads.c.source == load.source) & (loads.c.id > load.id)
-    connection.execute(loads.update().where(later).values(has_gaps=True))
-
-
 def lock_source(connection: sa.Connection, source: str) -> None:
     """Whatever adds, changes or removes a source's reviews takes this lock first."""
     dialect_of(connection).lock(connection, f"source {source}")
 
 
-def remembered_order(connection: sa.Connection, source: str) -> DateOrder | None:
-    settled = sa.select(loads.c.date_order).where(loads.c.source == source, loads.c.date_order.is_not(None))
-    order: DateOrder | None = connection.scalar(settled.order_by(loads.c.id.desc()).limit(1))
-    return order
+def of_source(connection: sa.Connection, source: str) -> list[Load]:
+    return find(connection, loads.c.source == source)
+
+
+def layouts(source_loads: Iterable[Load]) -> list[str]:
+    """How a source's dumps have been read, the latest last. To read an old one again teaches nothing."""
+    lessons = dict.fromkeys((load.digest or load.id, load.layout) for load in source_loads)
+    return [*dict.fromkeys(layout for _, layout in reversed(lessons) if layout)][::-1]
 
 
 def lacking(load: Load, current: Versions, offered: Versions) -> dict[str, str]:

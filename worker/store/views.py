@@ -76,12 +76,14 @@ def _load_progress() -> str:
     def reviews(status: str) -> str:
         return f"(SELECT count(*) FROM mill_reviews AS r WHERE r.load_id = l.id AND r.status = '{status}')"
 
+    awaits_themes = "EXISTS (SELECT 1 FROM mill_statements AS s WHERE s.waits_for = l.id)"
     last_batch = "(SELECT max(b.finished_at) FROM mill_batches AS b WHERE b.load_id = l.id)"
     return f"""
         SELECT l.id AS load_id, l.source, l.file,
-               {LOAD_STATE} AS state,
+               CASE WHEN l.error IS NULL AND l.loaded_at IS NOT NULL AND {awaits_themes} THEN 'scoring'
+                    ELSE {LOAD_STATE} END AS state,
                l.started_at, l.loaded_at,
-               CASE WHEN l.loaded_at IS NULL OR {_UNFINISHED} THEN NULL
+               CASE WHEN l.loaded_at IS NULL OR {_UNFINISHED} OR {awaits_themes} THEN NULL
                     WHEN {last_batch} > l.loaded_at THEN {last_batch}
                     ELSE l.loaded_at END AS finished_at,
                l.new + l.changed + l.unchanged + l.rejected AS rows_read,
@@ -102,6 +104,7 @@ def _rejected_rows() -> str:
         SELECT l.file, x.line, x.reason, x.raw, l.source, x.load_id
         FROM mill_rejects AS x
         JOIN mill_loads AS l ON l.id = x.load_id
+        WHERE l.replaced_by IS NULL
     """
 
 

@@ -28,17 +28,28 @@ def forget(
     older_than: Annotated[
         int | None, typer.Option(min=1, max=100_000, metavar="DAYS", help="Reviews over so many days old.")
     ] = None,
+    lift_cutoff: Annotated[
+        bool, typer.Option("--lift-cutoff", help="Let later dumps bring back what was forgotten for its age.")
+    ] = False,
+    erase: Annotated[
+        bool, typer.Option("--erase", help="Only overwrite deleted text that an open query had kept on disk.")
+    ] = False,
     source: Annotated[
         str | None, typer.Option(help="Alone, a whole source. Otherwise, the source to look in.")
     ] = None,
 ) -> None:
     """Delete reviews, or a mistaken load. All that came from them goes too."""
-    chosen = [option for option in (review, load, before, older_than) if option]
+    chosen = [option for option in (review, load, before, older_than, lift_cutoff, erase) if option]
     if len(chosen) > 1 or not (chosen or source) or (load and source) or source == "":
-        raise typer.BadParameter("Give one of --review, --load, --before, --older-than, or --source alone.")
+        raise typer.BadParameter(
+            "Give one of --review, --load, --before, --older-than, --lift-cutoff, --erase, or --source alone."
+        )
+    if not (source or load) and "source" in settings.model_fields_set:
+        source = settings.source
 
     from reviewmill.worker import forgetting
     from reviewmill.worker.store.database import open_database
+    from reviewmill.worker.themes.updating import tidy_themes
 
     with session(), open_database(settings.db, create=False) as database:
         sources = forgetting.sources(database)
@@ -47,11 +58,17 @@ def forget(
                 f"There is no source {source}. The sources are: {', '.join(sources) or 'none'}."
             )
 
+        if lift_cutoff:
+            lifted = forgetting.lift_cutoffs(database, source)
+            say(f"Lifted the cut-off of {', '.join(lifted)}." if lifted else "There is no cut-off to lift.")
+            return
+        if erase:
+            if not database.erase_deleted():
+                raise ReviewmillError(_still_on_disk(database.name))
+            say("No deleted text is left in the database's files.")
+            return
         if review:
-            only_source = sources[0] if len(sources) == 1 else None
-            outcome = forgetting.forget_reviews(
-                database, source or only_source or _named(settings, sources), review
-            )
+            outcome = forgetting.forget_reviews(database, source or _only(sources, settings), review)
         elif load:
             outcome = forgetting.forget_load(database, load, settings.batch_size)
         elif before:
@@ -62,7 +79,8 @@ def forget(
             )
         else:
             outcome = forgetting.forget_source(database, str(source))
-        database.erase_deleted()
+        tidy_themes(database, settings)
+        is_erased = database.erase_deleted()
 
     say(f"Forgot {counted(outcome.reviews, 'review')} and {counted(outcome.rejects, 'rejected row')}.")
     if outcome.restored:
@@ -70,14 +88,25 @@ def forget(
             f"Put back {counted(outcome.restored, 'review')} that the load had changed. "
             "Workers, or `reviewmill rescore`, will score what needs it."
         )
+    if before or older_than:
+        say("Later dumps do not bring them back, until `reviewmill forget --lift-cutoff`.")
     if unknown := ", ".join(sorted(outcome.unknown_ids)):
         warn(f"Found no review with the id {unknown}. Any that a later dump brings will be left out.")
+    if not is_erased:
+        warn(_still_on_disk(database.name))
 
 
-def _named(settings: Settings, sources: list[str]) -> str:
-    """With several sources, an id means nothing unless the settings name one."""
-    if sources and "source" not in settings.model_fields_set:
+def _still_on_disk(name: str) -> str:
+    return (
+        f"The deleted text is still on disk, because a query has {name} open. "
+        "Close it, then run `reviewmill forget --erase` to overwrite the text."
+    )
+
+
+def _only(sources: list[str], settings: Settings) -> str:
+    """With several sources, an id means nothing unless one is named."""
+    if len(sources) > 1:
         raise ReviewmillError(
             f"Ids are unique only within a source. Add --source, with one of: {', '.join(sources)}."
         )
-    return settings.source
+    return sources[0] if sources else settings.source

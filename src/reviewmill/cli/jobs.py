@@ -3,26 +3,29 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from functools import partial
 
 import typer
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from reviewmill.cli.preview import show_mapping, show_preview, show_unreadable
 from reviewmill.cli.terminal import progress, say, warn
-from reviewmill.dumps import Dump, DumpFormat, Layout, open_dumps
+from reviewmill.dumps import Dump
 from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.pipeline import load_formats, load_pipeline
 from reviewmill.settings import Settings
 from reviewmill.wording import counted
 from reviewmill.worker import status
-from reviewmill.worker.load.loader import is_done_with, load_dump
+from reviewmill.worker.load.intake import Intake
+from reviewmill.worker.load.loader import load_dump, take_up
+from reviewmill.worker.load.recognition import Origin
 from reviewmill.worker.queue.dispatcher import Dispatcher
 from reviewmill.worker.score import rescoring
-from reviewmill.worker.store import loads
+from reviewmill.worker.store import batches
 from reviewmill.worker.store.batches import BatchCounts
 from reviewmill.worker.store.database import Database, open_database
 from reviewmill.worker.store.loads import Load
+from reviewmill.worker.store.reviews import forgotten
 
 CAUSES_SHOWN = 5
 REVIEWS_THAT_CHANGE_PLANS = 10_000
@@ -33,41 +36,35 @@ def load_and_score(
 ) -> None:
     """A dump that is refused does not hold up the others."""
     began = time.monotonic()
-    formats = load_formats(settings)
-    loaded: list[Load] = []
-    refusals: list[str] = []
-    passed_over = 0
+    load = partial(_load, dispatcher, settings, allow_edits)
+    intake = Intake(dispatcher.database, settings, load_formats(settings), load)
     with dispatcher:
         for path in paths:
-            try:
-                for dump in _open(path, settings, formats, dispatcher.database):
-                    if Path(path).is_dir() and not allow_edits and _is_done_with(dispatcher, dump, settings):
-                        passed_over += 1
-                    else:
-                        loaded.append(_load(dispatcher, dump, settings, allow_edits))
-            except ReviewmillError as error:
-                refusals.append(str(error))
+            intake.take(path)
 
-        refusal = ReviewmillError("\n".join(dict.fromkeys(refusals)))
-        if passed_over:
-            say(f"Passed over {counted(passed_over, 'dump')}, loaded and scored before.")
-        elif not loaded:
-            raise refusal
+        if not _note_passed_over(intake) and not intake.loaded:
+            raise _refusal(intake)
+        taken_up = _take_up(dispatcher, intake.finished, settings) if intake.finished else []
         counts = _score(dispatcher, began)
         _note_other_loads(dispatcher)
 
-    if refusals:
-        raise refusal
-    if _ended_with_failures(counts) or any(load.rejected for load in loaded):
+    if intake.refusals:
+        raise _refusal(intake)
+    if _ended_with_failures(counts) or any(load.rejected for load in [*intake.loaded, *taken_up]):
         raise typer.Exit(ExitStatus.DONE_WITH_PROBLEMS)
 
 
 def preview_dumps(settings: Settings, paths: Sequence[str]) -> None:
-    formats = load_formats(settings)
     with Database(settings.db, writable=False) as database:
+        intake = Intake(
+            database, settings, load_formats(settings), lambda dump, _: show_preview(dump), dry_run=True
+        )
         for path in paths:
-            for dump in _open(path, settings, formats, database):
-                show_preview(dump)
+            intake.take(path)
+
+    _note_passed_over(intake)
+    if intake.refusals:
+        raise _refusal(intake)
 
 
 def rescore(dispatcher: Dispatcher, settings: Settings) -> None:
@@ -99,20 +96,30 @@ def preview_rescore(settings: Settings) -> None:
             say(f"  {name} (version {versions[name]}): {count:,}")
 
 
-def _open(path: str, settings: Settings, formats: Sequence[DumpFormat], database: Database) -> Iterator[Dump]:
-    order = None
-    if database.exists():
-        database.prepare()
-        order = database.read(loads.remembered_order, settings.source)
-    return open_dumps([path], settings, formats, [Layout(date_order=order)])
+def _refusal(intake: Intake) -> ReviewmillError:
+    return ReviewmillError("\n".join(dict.fromkeys(intake.refusals.values())))
 
 
-def _is_done_with(dispatcher: Dispatcher, dump: Dump, settings: Settings) -> bool:
-    database, versions = dispatcher.database, dispatcher.pipeline.versions
-    return database.exists() and database.read(is_done_with, dump, settings.source, versions)
+def _note_passed_over(intake: Intake) -> bool:
+    if intake.finished:
+        say(
+            f"Passed over {counted(len(intake.finished), 'dump')}, loaded before. To load one again, name it."
+        )
+    for name in intake.forgotten:
+        say(f"Passed over {name}, whose load was forgotten. To load it again, name it.")
+    return bool(intake.finished or intake.forgotten)
 
 
-def _load(dispatcher: Dispatcher, dump: Dump, settings: Settings, allow_edits: bool) -> Load:
+def _take_up(dispatcher: Dispatcher, load_ids: Sequence[int], settings: Settings) -> list[Load]:
+    dispatcher.begin()
+    database = dispatcher.database
+    unfinished = database.write(take_up, load_ids, dispatcher.pipeline.versions, settings.batch_size)
+    for load in unfinished:
+        dispatcher.dispatch(load.id, database.read(batches.waiting, [load.id]))
+    return unfinished
+
+
+def _load(dispatcher: Dispatcher, settings: Settings, allow_edits: bool, dump: Dump, origin: Origin) -> Load:
     show_mapping(dump)
     dispatcher.begin()
     with _bar("Loading") as move:
@@ -128,6 +135,7 @@ def _load(dispatcher: Dispatcher, dump: Dump, settings: Settings, allow_edits: b
             dump,
             settings,
             dispatcher.pipeline.versions,
+            origin=origin,
             allow_edits=allow_edits,
             alongside=dispatcher.load_ids,
             on_progress=on_progress,
@@ -147,6 +155,8 @@ def _summarise_load(database: Database, load: Load) -> None:
         say(f"  {load.outdated:,} older than the stored review, which stays. --allow-edits overrides that.")
     if load.forgotten:
         say(f"  {load.forgotten:,} forgotten earlier, and not stored again.")
+        if cutoff := database.read(forgotten.all_cutoffs).get(str(load.source)):
+            say(f"  Reviews from before {cutoff:%Y-%m-%d} stay out until `reviewmill forget --lift-cutoff`.")
     if load.rejected:
         for group in database.read(status.reject_causes, [load.id])[:CAUSES_SHOWN]:
             say(f"  {group.count:,} rejected, the first at {group.example}: {group.cause}")

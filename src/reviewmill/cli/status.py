@@ -11,14 +11,14 @@ from reviewmill.settings import Settings
 from reviewmill.wording import counted
 
 if TYPE_CHECKING:
-    from reviewmill.worker.status import LoadStatus, Status
+    from reviewmill.worker.status import LoadStatus, SourceStatus, Status
 
 CAUSES_SHOWN = 10
 
 
 @with_settings("db")
 def status(settings: Settings, as_json: AsJson = False) -> None:
-    """Show each load's counts, speed, time left and problems."""
+    """Show each load's counts, speed, time left and problems, and what each source remembers."""
     from reviewmill.worker.status import read_status
     from reviewmill.worker.store.database import open_database
 
@@ -34,6 +34,7 @@ def status(settings: Settings, as_json: AsJson = False) -> None:
 
 def _lines(report: "Status") -> list[str]:
     lines = [line for load in report.loads for line in _load_lines(load)]
+    lines += [line for source in report.sources for line in _source_lines(source)]
 
     counts = ", ".join(f"{count:,} {status}" for status, count in report.reviews.items())
     lines += ["", f"Reviews: {counts}.", f"Workers: {', '.join(report.workers) or 'none'}."]
@@ -63,3 +64,11 @@ def _load_lines(load: "LoadStatus") -> list[str]:
     if load.problem:
         lines.append(f"  {load.problem}")
     return lines
+
+
+def _source_lines(source: "SourceStatus") -> list[str]:
+    lines = [f"  Reads {layout}" for layout in source.layouts]
+    if source.cutoff:
+        lines.append(f"  Keeps out reviews from before {source.cutoff:%Y-%m-%d}")
+    lines += [f"  Refused: {refusal}" for refusal in source.refused.values()]
+    return ["", f"Source {source.source}", *lines] if lines else []

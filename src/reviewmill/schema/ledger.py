@@ -1,9 +1,11 @@
 """The tables behind the views, and the rules that hold between them.
 
-- A review is `pending` from the transaction that stores its text, which also puts it in a batch.
+- A row replaces the stored review unless it is dated earlier, and what the winner lacks is kept from the
+  other. A review is always what its versions, taken in order, come to by that rule.
+- A review is `pending` from the transaction that stores it, which also puts it in a batch.
 - A batch is waiting, leased (`leased_until` is in the future) or finished. Only the holder of its `lease`
   may finish it, in the transaction that writes its results.
-- A review has at most one analysis by each analyzer, and it is of the review's present text.
+- A review has at most one analysis by each analyzer, and it is of the review as it stands.
 - A review's status, headline scores and mentions are copied from its analyses, in the same transaction.
 
 Names carry a prefix because a user's database may well have its own `reviews`. There are no foreign keys:
@@ -17,6 +19,7 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
+    LargeBinary,
     Table,
     Text,
     UniqueConstraint,
@@ -35,9 +38,10 @@ loads = Table(
     # A rescore is a load with no dump, and so with no source, file or digests.
     Column("source", NAME),
     Column("file", Text),
-    Column("fingerprint", Text),  # Of the file's bytes and how they were read.
-    Column("content", BigInteger, default=0),  # Of the reviews, in any order or format.
-    Column("date_order", Text),
+    Column("digest", Text),  # Of the file's bytes. Null, like the size, if release 0.1 loaded it.
+    Column("size", BigInteger),
+    Column("fingerprint", Text),  # Of the bytes and how they were read.
+    Column("layout", Text),  # How they were read, as JSON. This is what the source remembers.
     Column("analyzers", Text, nullable=False),  # What it asked for: a JSON object of versions by name.
     Column("started_at", UtcTime, nullable=False),
     Column("loaded_at", UtcTime),
@@ -49,10 +53,19 @@ loads = Table(
     # Of the unchanged: rows older than the stored review, and rows whose review was forgotten.
     Column("outdated", Integer, nullable=False, default=0),
     Column("forgotten", Integer, nullable=False, default=0),
-    # Since it was loaded: the time before which reviews were forgotten, and whether an earlier load was.
-    Column("forgotten_before", UtcTime),
-    Column("has_gaps", Boolean, nullable=False, server_default=false()),
+    Column("replaced_by", Integer),  # A later load of the same dump, or of more of it.
     sqlite_autoincrement=True,  # Reviews' keys are made from a load's id, so it must never be reused.
+)
+
+# What was last found under each name, so that a folder's dumps are loaded once. It outlasts a forgotten load.
+files = Table(
+    "mill_files",
+    metadata,
+    Column("source", NAME, primary_key=True),
+    Column("path", NAME, primary_key=True),
+    Column("digest", Text),
+    Column("load_id", Integer),
+    Column("refusal", Text),  # Why the file that is there now was not loaded.
 )
 
 rejects = Table(
@@ -63,6 +76,7 @@ rejects = Table(
     Column("line", Integer, nullable=False),
     Column("reason", Text, nullable=False),
     Column("raw", Text, nullable=False),
+    Column("review_id", NAME),  # What stands in the id's place, which may be no id at all.
 )
 
 batches = Table(
@@ -98,9 +112,9 @@ reviews = Table(
     Column("product_id", NAME),
     Column("reviewed_at", UtcTime),
     Column("given_stars", Double),
-    Column("text_digest", BigInteger, nullable=False),
-    Column("title_digest", BigInteger, nullable=False),
-    Column("extra_digest", BigInteger, nullable=False),
+    Column("input_digest", BigInteger, nullable=False),  # Of all that analyzers are given.
+    Column("version", Integer, nullable=False, server_default="0"),  # The number of its last version.
+    Column("version_digest", BigInteger, nullable=False, server_default="0"),
     Column("status", Text, nullable=False),
     Column("language", Text),
     Column("predicted_stars", Integer),
@@ -130,22 +144,40 @@ texts = Table(
     Column("text", Text, nullable=False),
     Column("extra", Text, nullable=False),
     Column("author", Text),
+    Column("updated_at", UtcTime),
     # The parts of the text that answer what the reviewer liked and disliked.
     *(Column(name, Integer) for name in SPAN_COLUMNS),
 )
 
-# What a review was before a load changed it, so that forgetting a mistaken load can put it back.
-revisions = Table(
-    "mill_revisions",
+# Each different row that has come for a review, if there has been more than one.
+versions = Table(
+    "mill_versions",
     metadata,
     Column("review_key", KEY, primary_key=True),
-    Column("load_id", Integer, primary_key=True),  # The load that had made it so.
+    Column("number", Integer, primary_key=True),
+    Column("load_id", Integer, nullable=False),  # The first load to say it.
+    Column("overrides", Boolean, nullable=False),
+    Column("replaced_by", Integer),
+    Column("review_id", NAME, nullable=False),
     Column("product_id", NAME),
     Column("reviewed_at", UtcTime),
     Column("given_stars", Double),
     Column("title", Text),
-    Column("text", Text, nullable=False),
+    Column("text", Text),  # Null while it is the review's present text.
     Column("extra", Text, nullable=False),
+    Column("author", Text),
+    Column("updated_at", UtcTime),
+    *(Column(name, Integer) for name in SPAN_COLUMNS),
+    Index("mill_versions_by_load", "load_id"),
+)
+
+# The versions that each chunk of a load said again, packed. They stand if their first load is forgotten.
+repeats = Table(
+    "mill_repeats",
+    metadata,
+    Column("load_id", Integer, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("versions", LargeBinary, nullable=False),
 )
 
 forgotten = Table(
@@ -153,9 +185,17 @@ forgotten = Table(
     metadata,
     Column("source", NAME, primary_key=True),
     Column("review_id", NAME, primary_key=True),
+    Column("by_age", Boolean, nullable=False, server_default=false()),  # Then it goes with the cut-off.
 )
 
-# Versions have no order: the one last asked for is the current one.
+cutoffs = Table(
+    "mill_cutoffs",
+    metadata,
+    Column("source", NAME, primary_key=True),
+    Column("cutoff", UtcTime, nullable=False),  # No review dated before it is stored.
+)
+
+# An analyzer's versions have no order: the one last asked for is the current one.
 analyzers = Table(
     "mill_analyzers",
     metadata,

@@ -4,7 +4,7 @@ import pytest
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.worker.load import chunks
-from tests.worker.ledger import rows_numbered
+from tests.worker.ledger import counts, rows_numbered
 
 MONDAY = [
     {"review_id": "a", "text": "Good", "stars": 4, "date": "2026-03-02", "votes": 0},
@@ -14,10 +14,6 @@ MONDAY = [
 
 def monday_with(**changes):
     return [MONDAY[0] | changes, MONDAY[1]]
-
-
-def counts(load):
-    return load.new, load.changed, load.unchanged
 
 
 def test_overlapping_dumps_add_and_score_only_what_is_new(ledger):
@@ -49,14 +45,13 @@ def test_an_edit_takes_its_old_findings_with_it(ledger):
     assert ledger.score() == 1
 
 
-def test_an_old_dump_never_undoes_an_edit_even_when_saved_anew(ledger):
+def test_an_old_dump_undoes_a_later_edit_only_if_told_to(ledger):
     ledger.load(MONDAY)
-    ledger.load(monday_with(text="Poor", stars=1, votes=7))
+    ledger.load(monday_with(text="Poor", stars=1, votes=7, date="2026-03-03"))
     ledger.score()
 
     for old in (MONDAY, MONDAY[::-1]):
-        load = ledger.load(old)
-        assert (counts(load), load.outdated) == ((0, 0, 2), 1)
+        assert counts(ledger.load(old)) == (0, 0, 2)
         assert ledger.rows("SELECT text, given_stars FROM review_sentiment WHERE review_id = 'a'") == [
             ("Poor", 1)
         ]
@@ -88,17 +83,15 @@ def test_an_archive_loaded_late_does_not_replace_a_newer_text(ledger):
     assert ledger.texts()["a"] == "Poor"
 
 
-def test_other_columns_are_kept_fresh_but_not_by_an_old_dump(ledger):
+def test_other_columns_are_kept_fresh(ledger):
     ledger.load(MONDAY)
     ledger.score()
 
-    for rows in (monday_with(votes=5), monday_with(votes=9), MONDAY):
-        assert counts(ledger.load(rows)) == (0, 0, 2)
+    for votes in (5, 9):
+        assert counts(ledger.load(monday_with(votes=votes))) == (0, 0, 2)
 
-    assert (
-        ledger.column("SELECT CAST(extra AS text) FROM review_sentiment WHERE review_id = 'a'")[0].count("9")
-        == 1
-    )
+    assert ledger.reviews()["a"]["votes"] == "9"
+    assert ledger.score() == 0
 
 
 def test_a_dump_with_fewer_columns_erases_no_rating_or_date(ledger):
@@ -151,7 +144,9 @@ def test_a_feed_that_arrives_during_a_load_is_not_overwritten(ledger):
     assert ledger.column("SELECT state FROM load_progress ORDER BY load_id") == ["stopped", "scoring"]
 
 
-def test_a_load_that_was_cut_short_goes_on_but_yields_to_later_edits(ledger, monkeypatch):
+@pytest.fixture
+def killed(ledger, monkeypatch):
+    """A ledger whose first load stopped after 4 of its 15 rows."""
     monkeypatch.setattr(chunks, "FIRST_CHUNK_ROWS", 4)
 
     def stop_after_a_chunk(load, batch_ids):
@@ -159,13 +154,27 @@ def test_a_load_that_was_cut_short_goes_on_but_yields_to_later_edits(ledger, mon
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        ledger.load(rows_numbered(15), on_progress=stop_after_a_chunk)
-    ledger.load([{"review_id": "12", "text": "Edited"}])
-    load = ledger.load(rows_numbered(15))
+        ledger.load(rows_numbered(15), "in/dump.csv", on_progress=stop_after_a_chunk)
+    return ledger
 
-    assert (load.id, counts(load)) == (1, (14, 0, 1))
-    assert ledger.texts()["12"] == "Edited"
-    assert len(ledger.texts()) == 15
+
+@pytest.mark.parametrize("path", ["in", "in/dump.csv"])
+def test_a_load_that_was_cut_short_goes_on(killed, path):
+    load = killed.load_file(path)
+
+    assert (load.id, counts(load)) == (1, (15, 0, 0))
+    assert killed.score() == 15
+
+
+def test_it_begins_anew_if_it_is_named_after_another_dump(killed):
+    killed.load([{"review_id": "2", "text": "Edited"}])
+
+    load = killed.load_file("in/dump.csv")
+
+    assert (load.id, counts(load)) == (3, (11, 1, 3))
+    killed.score()
+    assert set(killed.statuses().values()) == {"scored"}
+    assert killed.column("SELECT state FROM load_progress ORDER BY load_id") == ["stopped", "done", "done"]
 
 
 def test_a_dump_loaded_again_with_a_new_version_is_queued_again(ledger):

@@ -12,7 +12,7 @@ from reviewmill.worker.store.results import pack, unpack
 
 TEXT = "😀 Café first. The Batteries died."
 TERM = (18, 27)
-ROW = {"review_id": "007", "text": TEXT, "stars": 2, "date": "2026-03-04T23:30:00-02:00", "shop": "Bath"}
+ROW = {"review_id": "007", "text": TEXT, "stars": 2, "date": "2026-03-04T23:30:00-02:00", "town": "Bath"}
 FOUND = {
     "language": [Finding("en")],
     "stars": [Finding("negative", 1.75, 0.5, data={"stars": 2})],
@@ -47,7 +47,7 @@ def test_the_views_show_a_review_and_its_mentions(ledger):
         """SELECT term, aspect, topic, start_char, end_char, polarity, score, confidence, opinion, sentence
            FROM aspect_sentiment"""
     ) == [("Batteries", "battery", "power", *TERM, "negative", -0.75, 0.875, "died", "The Batteries died.")]
-    assert json.loads(*ledger.column("SELECT CAST(extra AS text) FROM review_sentiment")) == {"shop": "Bath"}
+    assert json.loads(*ledger.column("SELECT CAST(extra AS text) FROM review_sentiment")) == {"town": "Bath"}
 
 
 def test_redoing_one_analyzer_keeps_what_the_others_found(ledger):

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from datetime import datetime
-from typing import Protocol
 
 import sqlalchemy as sa
 from xxhash import xxh3_64_intdigest
 
 from reviewmill.schema.ledger import reviews
 from reviewmill.worker.store.bulk import among, update_rows
+from reviewmill.worker.store.reviews.versions import Version
 
 DISTINCTIVE_BYTES = 50
 """Two people seldom write the same text if it is this long."""
@@ -22,22 +21,7 @@ _NO_NAME = re.compile(
 )
 
 
-class Content(Protocol):
-    @property
-    def text(self) -> str: ...
-    @property
-    def title(self) -> str | None: ...
-    @property
-    def author(self) -> str | None: ...
-    @property
-    def product_id(self) -> str | None: ...
-    @property
-    def given_stars(self) -> float | None: ...
-    @property
-    def reviewed_at(self) -> datetime | None: ...
-
-
-def copy_digest(source: str, review: Content) -> int | None:
+def copy_digest(source: str, review: Version) -> int | None:
     """What a review and its copies share, or None if it could as well be another person's.
 
     An author and a distinctive text are each a sign of one person. With only one, the day must agree too.

@@ -1,0 +1,84 @@
+"""Each dump of a folder succeeds or fails alone, and is loaded once."""
+
+import gzip
+import json
+
+import pytest
+
+from reviewmill.worker.load import intake
+from reviewmill.worker.load.loader import take_up
+from tests.worker.ledger import as_csv, rows_numbered
+
+
+def day(number):
+    return [{"review_id": f"r{number}", "text": f"Day {number}"}]
+
+
+def test_bad_dumps_hold_up_no_others_and_are_named_until_they_are_dealt_with(site):
+    (folder := site.folder / "in").mkdir()
+    (folder / "day-1.csv.gz").write_bytes(gzip.compress(as_csv(rows_numbered(500)).encode())[:-40])
+    (folder / "day-2.csv").write_text("review_id,text,date\nr2,Day 2,03/04/2026\n")
+    for number in (3, 4):
+        (folder / f"day-{number}.csv").write_text(as_csv(day(number)))
+
+    output = site.run("run", "in", status=1)
+
+    assert site.statuses() == {"r3": "scored", "r4": "scored"}
+    for text in (output, site.run("status")):
+        assert "day-1.csv.gz is truncated" in text
+        assert "day-2.csv" in text
+
+    (folder / "day-1.csv.gz").unlink()
+    assert "Passed over 2 dumps" in site.run("run", "in", "--date-order", "day-first")
+    assert json.loads(site.run("status", "--json"))["sources"][0]["refused"] == {}
+
+
+def test_finished_dumps_are_recognised_without_being_parsed_even_once_moved(ledger, monkeypatch):
+    for number in (1, 2):
+        ledger.write(f"in/day-{number}.csv", day(number))
+    ledger.load_file("in/day-1.csv")
+    ledger.take("in")
+    monkeypatch.setattr(intake, "open_dump", lambda *_: pytest.fail("It was parsed."))
+
+    assert ledger.take("in").finished == [1, 2]
+    (ledger.folder / "in").rename(ledger.folder / "archive")
+    assert ledger.take("archive").finished == [1, 2]
+
+
+def test_they_are_scored_again_for_another_version_of_an_analyzer(ledger):
+    ledger.write("in/1.csv", rows_numbered(3))
+    ledger.write("in/2.csv", rows_numbered(4))
+    ledger.load(day(9), "elsewhere.csv")
+    finished = [load.id for load in ledger.take("in").loaded]
+    ledger.score()
+
+    assert ledger.database.write(take_up, finished, {"ate": "1"}, 10) == []
+    assert len(ledger.database.write(take_up, finished, {"ate": "2"}, 10)) == 1
+    assert len(ledger.claim().review_keys) == 4
+
+
+def test_a_command_that_is_overtaken_by_another_does_not_load_an_old_dump_again(ledger, monkeypatch):
+    ledger.write("in/1.csv", day(1))
+    ledger.write("in/2.csv", [day(1)[0] | {"text": "Edited"}])
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        ledger.take("in")
+        return intake.open_dump(*arguments)
+
+    monkeypatch.setattr(intake, "open_dump", overtaken)
+    ledger.take("in")
+
+    assert ledger.texts() == {"r1": "Edited"}
+
+
+def test_a_dry_run_reads_as_the_source_does_and_writes_nothing(ledger):
+    ledger.load([{"review_id": "a", "text": "Good", "rating": 9}], "in/1.csv", rating_scale=10)
+    ledger.write("in/2.csv", [{"review_id": "b", "text": "Meh", "rating": 5}])
+    before = ledger.rows("SELECT * FROM mill_files")
+
+    output = ledger.command("run", "in", "--dry-run")
+
+    assert "2.5" in output
+    assert "Passed over 1 dump" in output
+    assert ledger.rows("SELECT * FROM mill_files") == before

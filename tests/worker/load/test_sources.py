@@ -1,0 +1,154 @@
+"""A source reads tonight's dump as it read the earlier ones."""
+
+import pytest
+
+from reviewmill.errors import ReviewmillError
+from reviewmill.worker.forgetting import forget_load, forget_reviews
+from tests.worker.ledger import counts, rows_numbered
+
+NO_IDS = [
+    {"text": "The lid leaks", "date": "2026-03-02 09:30:00", "item": "mug"},
+    {"text": "A good tent", "date": "2026-03-03 18:00:00", "item": "tent"},
+]
+
+PLAY_HEADER = (
+    "Package Name,Review Submit Date and Time,Review Last Update Date and Time,Star Rating,Review Text"
+)
+PLAY_LINK = "https://play.google.com/console/developers/1/app/2/user-feedback/review-details?reviewId=gp-77"
+
+
+def play_console(updated: str, text: str, link: bool = True) -> str:
+    row = f"com.example,2026-01-05T10:00:00Z,{updated}T10:00:00Z,2,{text}"
+    return f"{PLAY_HEADER},Review Link\n{row},{PLAY_LINK}\n" if link else f"{PLAY_HEADER}\n{row}\n"
+
+
+def test_a_source_keeps_its_kind_of_id(ledger):
+    rows = [{"id": number, "text": f"Review {number}"} for number in range(1, 1001)]
+    ledger.load(rows)
+    forget_reviews(ledger.database, "default", ["5"])
+
+    ledger.load([*rows, {"id": 7, "text": "Edited"}])
+
+    texts = ledger.texts()
+    assert (len(texts), "5" in texts, texts["7"]) == (999, False, "Edited")
+
+
+def test_derived_ids_outlast_a_new_product_column(ledger):
+    ledger.load([{"text": row["text"], "date": row["date"]} for row in NO_IDS])
+
+    assert ledger.load([{"text": row["text"], "date": row["date"], "sku": "s1"} for row in NO_IDS]).new == 0
+    assert len(ledger.texts()) == 2
+
+
+def test_and_an_option_that_names_one_need_not_be_given_again(ledger):
+    rows = [{"text": row["text"], "date": row["date"], "thing": row["item"]} for row in NO_IDS]
+    ledger.load(rows)
+
+    assert counts(ledger.load(rows, product_column="thing")) == (0, 2, 0)
+    assert counts(ledger.load([*rows, rows[0] | {"text": "New"}])) == (1, 0, 2)
+    assert ledger.column("SELECT product_id FROM review_sentiment ORDER BY 1") == ["mug", "mug", "tent"]
+    assert "product = thing" in ledger.command("status")
+
+
+def test_dates_that_lost_their_time_are_refused_where_ids_rest_on_them(ledger):
+    ledger.load(NO_IDS)
+
+    with pytest.raises(ReviewmillError, match="--new-layout"):
+        ledger.load([row | {"date": row["date"][:10]} for row in NO_IDS])
+    assert len(ledger.texts()) == 2
+
+
+def test_equal_rows_of_two_nights_are_one_review_until_the_user_says_otherwise(ledger):
+    def night(stars, text):
+        return [
+            {"text": "Great product", "stars": 5},
+            {"text": "", "stars": stars},
+            {"text": text, "stars": 3},
+        ]
+
+    ledger.load(night(1, "Too small"), "1.csv")
+    first = ledger.reviews()
+    assert "--repeats" in ledger.command("run", "--dry-run", str(ledger.write("2.csv", night(4, "Too big"))))
+    assert ledger.load_file("2.csv").new == 1
+
+    assert ledger.load_file("2.csv", repeats="new").new == 2
+    assert len(ledger.texts()) == 6
+    assert all(ledger.reviews()[key] == review for key, review in first.items())
+    assert [ledger.load_file(name).new for name in ("1.csv", "2.csv")] == [0, 0]
+    assert ledger.load(night(2, "Too blue"), "3.csv").new == 3
+
+
+def test_the_rating_scale_is_remembered(ledger):
+    ledger.load([{"review_id": "a", "text": "Good", "rating": 9}], rating_scale=10)
+
+    ledger.load(
+        [{"review_id": "b", "text": "Meh", "rating": 5}, {"review_id": "c", "text": "Poor", "rating": 4}]
+    )
+
+    assert ledger.column("SELECT given_stars FROM review_sentiment ORDER BY review_id") == [4.5, 2.5, 2]
+    assert "out of 10" in ledger.command("status")
+
+
+def test_a_file_is_read_as_it_was_the_first_time(ledger):
+    def dated(review_id, date):
+        return [{"review_id": review_id, "text": "Good", "date": date}]
+
+    ledger.load(dated("a", "04/03/2026"), "in/1.csv", date_order="day-first")
+    ledger.write("in/2.csv", dated("b", "03/25/2026"))
+    assert "--date-order" in str(ledger.take("in").refusals)
+
+    ledger.take("in", date_order="month-first")
+    ledger.load_file("in/1.csv")
+    ledger.load(dated("c", "04/03/2026"), "3.csv")
+
+    days = {key: review["reviewed_at"][:10] for key, review in ledger.reviews().items()}
+    assert days == {"a": "2026-03-04", "b": "2026-03-25", "c": "2026-04-03"}
+
+
+def test_a_file_that_was_misread_is_mended_by_naming_it_with_the_right_option(ledger):
+    rows = [{"review_id": "a", "text": "Good", "date": "04/03/2026"}]
+    ledger.load(rows, date_order="month-first")
+
+    mended = ledger.load(rows, date_order="day-first")
+
+    assert (counts(mended), mended.outdated) == ((0, 1, 0), 0)
+    assert ledger.reviews()["a"]["reviewed_at"].startswith("2026-03-04")
+    forget_load(ledger.database, mended.id, 10)
+    assert ledger.reviews()["a"]["reviewed_at"].startswith("2026-04-03")
+
+
+@pytest.mark.parametrize("count", [1, 19])
+def test_other_products_with_other_texts_are_refused_at_any_size(ledger, count):
+    mugs, tents = ([row | {"sku": word} for row in rows_numbered(count, word)] for word in ("Mug", "Tent"))
+    ledger.load(mugs, "mugs.csv")
+    before = ledger.reviews()
+
+    with pytest.raises(ReviewmillError, match=r"product and the text.*--source"):
+        ledger.load(tents, "tents.csv")
+    assert ledger.reviews() == before
+
+    ledger.load_file("tents.csv", allow_edits=True)
+    ledger.load_file("mugs.csv")
+    assert ledger.reviews() == before
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_play_console_review_and_its_edit_are_one(ledger, order):
+    for updated, text in [("2026-01-05", "It crashes"), ("2026-02-09", "Fixed now")][::order]:
+        ledger.load(play_console(updated, text))
+
+    assert ledger.texts() == {"gp-77": "Fixed now"}
+
+
+def test_reviews_stored_under_a_digest_are_carried_over_to_their_id(ledger):
+    months = [("2026-01-05", "It crashes"), ("2026-02-09", "Fixed now")]
+    for month in months:
+        ledger.load(play_console(*month, link=False))
+    before = ledger.texts()
+    assert len(before) == 2
+
+    forget_load(ledger.database, ledger.load(play_console(*months[0])).id, 10)
+    assert ledger.texts() == before
+
+    assert [ledger.load(play_console(*month)).new for month in months] == [0, 0]
+    assert ledger.texts() == {"gp-77": "Fixed now"}

@@ -1,0 +1,62 @@
+"""Refuses a dump that is another feed with the same ids, before it overwrites its source's reviews."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from reviewmill.dumps import Row
+from reviewmill.errors import ReviewmillError
+from reviewmill.worker.store.reviews import current
+from reviewmill.worker.store.reviews.versions import Version, version_of
+
+FEWEST_MATCHES_TO_REFUSE = 20
+
+
+@dataclass
+class Overlap:
+    """How a dump's rows compare with the stored reviews whose ids they have."""
+
+    matched: int = 0
+    edited: int = 0
+    strangers: int = 0
+    """Those with another text and another product."""
+    first_stranger: str = ""
+
+    def look_up(self, connection: sa.Connection, source: str, rows: Sequence[Row]) -> None:
+        given = {row.review_id: row for row in rows if not row.derived}
+        known = current.find(connection, source, given)
+        differing = {
+            each.review_key: version
+            for review_id, each in known.items()
+            if (version := version_of(given[review_id])).digest != each.version_digest
+        }
+        stored = current.read(connection, differing, lock=False)
+        self.matched += len(known) - len(differing)
+        self.count((review, differing[key]) for key, review in stored.items())
+
+    def count(self, pairs: Iterable[tuple[Version, Version]]) -> None:
+        for stored, row in pairs:
+            self.matched += 1
+            if _differ(stored.text, row.text):
+                self.edited += 1
+                if _differ(stored.product_id, row.product_id):
+                    self.strangers += 1
+                    self.first_stranger = self.first_stranger or row.review_id
+
+    def refuse_another_feed(self, file: str, source: str) -> None:
+        if self.strangers:
+            what = f"both the product and the text of {self.strangers:,} (such as {self.first_stranger})"
+        elif self.matched >= FEWEST_MATCHES_TO_REFUSE and 2 * self.edited > self.matched:
+            what = f"the text of {self.edited:,}"
+        else:
+            return
+        raise ReviewmillError(
+            f"{file} would replace {what} of the {self.matched:,} reviews whose ids it shares with the "
+            f"source {source}, so it looks like another feed with the same ids. "
+            "Give it its own --source NAME or, if these really are edits, add --allow-edits."
+        )
+
+
+def _differ(stored: str | None, given: str | None) -> bool:
+    return bool(stored and given and stored != given)

@@ -1,0 +1,58 @@
+"""What each source last found under each file's name: the load that took it, or why none did."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from reviewmill.schema.ledger import cutoffs, files, loads
+from reviewmill.worker.store.loads import lock_source
+
+
+class SeenFile(NamedTuple):
+    source: str
+    path: str
+    digest: str | None
+    load_id: int | None
+    refusal: str | None
+
+
+def path_of(name: str) -> str:
+    """A file's name, the same from any working folder."""
+    return name if "://" in name else str(Path(name).absolute())
+
+
+def sources(connection: sa.Connection) -> list[str]:
+    """Every source of which anything is remembered."""
+    names = sa.union(*(sa.select(table.c.source) for table in (loads, files, cutoffs)))
+    return sorted(filter(None, connection.scalars(names)))
+
+
+def find(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[SeenFile]:
+    """In the order in which they were loaded."""
+    query = sa.select(*files.c[SeenFile._fields]).where(*conditions).order_by(files.c.load_id, files.c.path)
+    return list(map(SeenFile._make, connection.execute(query)))
+
+
+def note_loaded(connection: sa.Connection, source: str, name: str, digest: str, load_id: int) -> None:
+    _note(connection, source, name, digest=digest, load_id=load_id, refusal=None)
+
+
+def note_refused(connection: sa.Connection, source: str, name: str, refusal: str) -> None:
+    _note(connection, source, name, refusal=refusal)
+
+
+def clear_refusals(connection: sa.Connection, source: str, folder: str) -> None:
+    """Those of a folder or an archive, whose files may since have been mended or taken away."""
+    lock_source(connection, source)
+    inside = files.c.path.startswith(path_of(folder).rstrip("/") + "/", autoescape=True)
+    refused = (files.c.source == source) & files.c.refusal.is_not(None)
+    connection.execute(files.update().where(refused, inside).values(refusal=None))
+
+
+def _note(connection: sa.Connection, source: str, name: str, **values: Any) -> None:
+    lock_source(connection, source)
+    path = path_of(name)
+    this = (files.c.source == source) & (files.c.path == path)
+    if not connection.execute(files.update().where(this).values(values)).rowcount:
+        connection.execute(files.insert().values(source=source, path=path, **values))
