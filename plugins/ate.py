@@ -1,12 +1,19 @@
 """The `ate` analyzer: the aspect terms of a review, which are the things that it talks about."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from reviewmill.contract import Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
 from reviewmill.inference.text.sentences import Span, sentence_of
 from reviewmill.plugins.aspect_names import aspect_name
+from reviewmill.plugins.pros_and_cons import overlaps, terse_items
 from reviewmill.settings import Settings
+
+if TYPE_CHECKING:
+    from reviewmill.inference.heads import Phrase
+
+LISTED_THRESHOLD = 0.005
 
 
 class AspectTerms(HeadAnalyzer):
@@ -16,11 +23,26 @@ class AspectTerms(HeadAnalyzer):
 
     def find(self, encoded: EncodedReview) -> list[Finding]:
         text = encoded.text
+        terms = self.head.tag_text(text)
+        if encoded.review.pros or encoded.review.cons:
+            terms = self._with_listed_terms(terms, encoded)
+
         return [
             term_finding(text.text, term.span, text.tokens.sentences, round(term.confidence, 4))
-            for term in self.head.tag_text(text)
+            for term in terms
             if any(map(str.isalpha, text.text[slice(*term.span)]))
         ]
+
+    def _with_listed_terms(self, terms: list["Phrase"], encoded: EncodedReview) -> list["Phrase"]:
+        """A noun alone under "disliked" has no verdict to give it away, so a faint sign is enough."""
+        items, found = (
+            terse_items(encoded.review, encoded.text.tokens.sentences),
+            [term.span for term in terms],
+        )
+        faint = self.head.tag_text(encoded.text, LISTED_THRESHOLD)
+        return sorted(
+            terms + [each for each in faint if overlaps(each.span, items) and not overlaps(each.span, found)]
+        )
 
 
 def term_finding(

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from reviewmill.contract import SENTIMENTS, Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
-from reviewmill.inference.text.sentences import Span, sentence_of
-from reviewmill.plugins.pros_and_cons import COLUMN_ODDS, is_bare, sentiment_of_column
+from reviewmill.inference.text.sentences import Span
+from reviewmill.plugins.pros_and_cons import COLUMN_ODDS, overlaps, sentiment_of_column, terse_items
 from reviewmill.settings import Settings
 
 
@@ -30,8 +30,7 @@ class Polarity(HeadAnalyzer):
 
 
 def _in_column(probabilities: list[float], column: str, term: Span, encoded: EncodedReview) -> list[float]:
-    sentence = sentence_of(term, encoded.text.tokens.sentences)
-    if is_bare(encoded.text.text, sentence, encoded.terms):
+    if overlaps(term, terse_items(encoded.review, encoded.text.tokens.sentences)):
         return [float(name == column) for name in SENTIMENTS]
 
     odds = [

@@ -4,21 +4,25 @@
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from reviewmill.contract import Review
 from reviewmill.inference.text.sentences import Span, trimmed
 
 COLUMN_ODDS = 10
 """How much likelier a column makes its own verdict."""
-TERSE_WORDS = 5
+TERSE_WORDS = 3
+"""In a list of items this short, the column alone decides."""
 
-_ITEM = re.compile(r"[^,;]+")
-_FILLER = re.compile(r"(?i)(?:\W|\b(?:a|an|and|my|our|the|their)\b)*")
+_SEPARATOR = re.compile(r"(?i)[,;]|\band\b| & ")
 _DENIAL = re.compile(
-    r"(?i)\W*(?:nothing|none|nil|not (?:much|really|a thing)|n/?a\b|no\W*$"
-    r"|no (?:\w+ )?(?:complaint|con|issue|negative|problem)"
-    r"|(?:it was )?(?:all|everything)\b|(?:i |we )?(?:can ?not|can.?t) (?:think|fault|complain))"
+    r"""(?ix) (?: (?:absolutely\ )? (?:nothing|none|nil|not\ much|not\ really|not\ a\ thing)
+            (?:\ (?:really|much|major|at\ all|in\ particular|comes\ to\ mind
+                |(?:not\ )?to\ (?:complain|dislike|report|mention|fault).*|(?:that\ )?(?:i|we)\ can.*))?
+        | no\ (?:\w+\ )? (?:complaints?|cons|issues?|negatives?|problems?) .*
+        | (?:it\ was\ )? (?:all|everything) (?:\ (?:was|is))? (?:\ (?:good|fine|great|perfect|ok|excellent))?
+        | (?:i\ |we\ )? can(?:\ ?not|.?t)\ (?:think|fault|complain) .*
+    ) \s* (?:[,.;:!–-]|$)"""
 )
 
 
@@ -28,30 +32,32 @@ def sentiment_of_column(review: Review, span: Span) -> str | None:
     return next((name for name, each in columns.items() if each and each[0] <= span[0] < each[1]), None)
 
 
-def is_bare(text: str, sentence: Span, terms: Sequence[Span]) -> bool:
-    """Whether the sentence only lists terms, with no word to judge them by."""
-    inner = [edge for term in terms if sentence[0] <= term[0] < sentence[1] for edge in term]
-    edges = [sentence[0], *inner, sentence[1]]
-    return all(_FILLER.fullmatch(text[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True))
+def is_denial(text: str, span: Span) -> bool:
+    """Whether the span begins by saying that there is nothing to list."""
+    return _DENIAL.match(text, *span) is not None
 
 
-def unstated_items(review: Review, sentences: Sequence[Span], stated: Sequence[Span]) -> Iterator[Span]:
-    """What the columns list outside the stated spans: terse items, and all of a column with no such span."""
-    for start, end in filter(None, (review.pros, review.cons)):
-        own = [
-            (max(left, start), min(right, end)) for left, right in sentences if left < end and start < right
+def listed_sentences(review: Review, sentences: Sequence[Span]) -> list[Span]:
+    """The sentences in the columns, less those that deny that there is anything to list."""
+    return [
+        each for each in sentences if sentiment_of_column(review, each) and not is_denial(review.text, each)
+    ]
+
+
+def terse_items(review: Review, sentences: Sequence[Span]) -> list[Span]:
+    """The items of each listed sentence whose items all have only a few words."""
+    text, terse = review.text, []
+    for start, end in listed_sentences(review, sentences):
+        edges = [
+            start,
+            *(edge for each in _SEPARATOR.finditer(text, start, end) for edge in each.span()),
+            end,
         ]
-        untouched = [each for each in own if not any(a < each[1] and each[0] < b for a, b in stated)]
-        for sentence in untouched:
-            if _DENIAL.match(review.text, *sentence):
-                continue
-            items = [
-                span
-                for each in _ITEM.finditer(review.text, *sentence)
-                if (span := trimmed(review.text, each.span()))
-            ]
-            is_terse = all(len(review.text[slice(*item)].split()) <= TERSE_WORDS for item in items)
-            if is_terse:
-                yield from items
-            elif untouched == own:
-                yield sentence
+        items = [span for each in zip(edges[::2], edges[1::2], strict=True) if (span := trimmed(text, each))]
+        if all(len(text[slice(*item)].split()) <= TERSE_WORDS for item in items):
+            terse += items
+    return terse
+
+
+def overlaps(span: Span, others: Iterable[Span]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)

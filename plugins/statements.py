@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 from reviewmill.contract import STATEMENT_KINDS, Analyzer, Field, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
 from reviewmill.inference.checkpoints import THEME_NAMES
-from reviewmill.plugins.pros_and_cons import COLUMN_ODDS, sentiment_of_column, unstated_items
+from reviewmill.plugins.pros_and_cons import (
+    COLUMN_ODDS,
+    is_denial,
+    listed_sentences,
+    overlaps,
+    sentiment_of_column,
+    terse_items,
+)
 from reviewmill.settings import Settings
 
 if TYPE_CHECKING:
@@ -58,9 +65,21 @@ def _with_columns(tagged: Sequence["TaggedSpan"], encoded: EncodedReview) -> lis
     from reviewmill.inference.text.statements import TaggedSpan, worded_span
 
     review, tokens = encoded.review, encoded.text.tokens
+    items = terse_items(review, tokens.sentences)
+    tagged = [
+        each for each in tagged if not (overlaps(each.span, items) or is_denial(review.text, each.span))
+    ]
+
+    # A column that states nothing as it stands is taken whole.
+    stated = {sentiment_of_column(review, span) for span in (*items, *(each.span for each in tagged))}
+    items += [
+        each
+        for each in listed_sentences(review, tokens.sentences)
+        if sentiment_of_column(review, each) not in stated
+    ]
     listed = [
-        TaggedSpan(span, within, dict.fromkeys(STATEMENT_KINDS, 1 / len(STATEMENT_KINDS)))
-        for item in unstated_items(review, tokens.sentences, [each.span for each in tagged])
+        TaggedSpan(span, within, dict.fromkeys(STATEMENT_KINDS, 1.0), confidence=1.0)
+        for item in items
         if (span := worded_span(review.text, item)) and (within := tokens.covering(span))[0] < within[1]
     ]
 
@@ -68,8 +87,7 @@ def _with_columns(tagged: Sequence["TaggedSpan"], encoded: EncodedReview) -> lis
     for each in sorted([*tagged, *listed], key=lambda each: each.span):
         favoured = KINDS_OF_COLUMN.get(sentiment_of_column(review, each.span), ())
         odds = {kind: share * (COLUMN_ODDS if kind in favoured else 1) for kind, share in each.kinds.items()}
-        scale = each.confidence / sum(odds.values())
-        statements.append(replace(each, kinds={kind: share * scale for kind, share in odds.items()}))
+        statements.append(replace(each, kinds=odds))
     return statements
 
 

@@ -49,9 +49,9 @@ class LoadedHead:
             probabilities = self._run(self._term_inputs(text, list(terms.values())))
             yield from zip(terms, probabilities.tolist(), strict=True)
 
-    def tag_text(self, text: EncodedText) -> list[Phrase]:
+    def tag_text(self, text: EncodedText, threshold: float = TERM_THRESHOLD) -> list[Phrase]:
         probabilities = self.classify_text(text)
-        [rows] = (probabilities[:, OUTSIDE] < 1 - TERM_THRESHOLD).nonzero()
+        [rows] = (probabilities[:, OUTSIDE] < 1 - threshold).nonzero()
         tagged = {
             row: (1 - tags[OUTSIDE], tags[INSIDE] > tags[BEGINS])
             for row, tags in zip(rows.tolist(), probabilities[rows].tolist(), strict=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from math import exp, log
 
 import numpy as np
 
@@ -14,9 +15,13 @@ from reviewmill.inference.text.windows import Floats, Integers, Tokens
 STATEMENT_TAGS = 1 + 2 * len(STATEMENT_KINDS)
 
 # These gave the best precision and recall on held-out reviews.
-INSIDE_THRESHOLD = 0.22
-BEGINS_THRESHOLD = 0.5
-LEAST_CONFIDENCE = 0.47
+INSIDE_THRESHOLD = 0.18
+BEGINS_THRESHOLD = 0.55
+LEAST_CONFIDENCE = 0.38
+
+# A span's confidence is a logistic regression, fitted on those reviews, on its tokens' mean probability and
+# the logarithm of their count. A faint clause is a statement more often than a faint word is.
+PROBABILITY_WEIGHT, LENGTH_WEIGHT, BIAS = 5.9, 0.9, -4.9
 
 _WITHIN_A_WORD = re.compile(r"(?<=\w)['’-]?\w|(?<=\w['’-])\w|(?<=\d)[.,:]\d|(?<=\d[.,:])\d")
 
@@ -26,15 +31,13 @@ class TaggedSpan:
     span: Span
     tokens: Span
     kinds: Mapping[str, float]
-    """The probability of each kind of statement. What is left is that of its being none."""
+    """The odds of each kind of statement."""
+    confidence: float
+    """That it is a statement at all."""
 
     @property
     def kind(self) -> str:
         return max(self.kinds, key=self.kinds.__getitem__)
-
-    @property
-    def confidence(self) -> float:
-        return min(sum(self.kinds.values()), 1.0)
 
 
 def to_statement_tags(statements: Iterable[tuple[Span, str]], count: int) -> Integers:
@@ -57,14 +60,11 @@ def to_statements(probabilities: Floats, tokens: Tokens, text: str) -> list[Tagg
     statements = []
     for start, end in ranges:
         totals = probabilities[start:end, 1:].sum(0).tolist()
-        kinds = {
-            kind: (totals[2 * n] + totals[2 * n + 1]) / (end - start)
-            for n, kind in enumerate(STATEMENT_KINDS)
-        }
-        if sum(kinds.values()) >= LEAST_CONFIDENCE and (
-            span := worded_span(text, tokens.in_text((start, end)))
-        ):
-            statements.append(TaggedSpan(span, (start, end), kinds))
+        kinds = {kind: totals[2 * n] + totals[2 * n + 1] for n, kind in enumerate(STATEMENT_KINDS)}
+        logit = PROBABILITY_WEIGHT * sum(totals) / (end - start) + LENGTH_WEIGHT * log(end - start) + BIAS
+        confidence = 1 / (1 + exp(-logit))
+        if confidence >= LEAST_CONFIDENCE and (span := worded_span(text, tokens.in_text((start, end)))):
+            statements.append(TaggedSpan(span, (start, end), kinds, confidence))
     return statements
 
 
