@@ -7,7 +7,7 @@ from itertools import dropwhile, takewhile
 
 # Letters and digits, with the marks that belong inside or just after a name: "3.5mm", "a/c", "c++".
 _WORD = re.compile(r"\w+(?:[./'&]\w+)*[+#]*|&")
-_DETERMINERS = frozenset({"a", "an", "the", "my", "our", "your", "their", "its", "this", "these", "those"})
+DETERMINERS = frozenset({"a", "an", "the", "my", "our", "your", "their", "its", "this", "these", "those"})
 _PREPOSITIONS = frozenset({"of", "for", "with", "in", "on", "at", "from", "to"})
 _CONJUNCTIONS = frozenset({"and", "or", "&"})
 
@@ -54,7 +54,7 @@ _COMPOUNDS = {
 def aspect_name(term: str) -> str:
     """The term in lower case, with single spaces, no leading article, and its nouns in the singular."""
     plain = unicodedata.normalize("NFKC", term).lower().replace("’", "'")
-    words = list(dropwhile(_DETERMINERS.__contains__, _WORD.findall(plain)))
+    words = list(dropwhile(DETERMINERS.__contains__, _WORD.findall(plain)))
     # Emoji have no words, and scripts that write vowels as marks would be cut up by the pattern.
     if not words or any(unicodedata.category(letter).startswith("M") for letter in plain):
         return " ".join(plain.split())
@@ -78,7 +78,7 @@ def head_word(name: str) -> str:
 def content_words(name: str) -> list[str]:
     """The words of an aspect that carry its meaning, each in the singular."""
     words = name.split()
-    kept = [word for word in words if word not in _DETERMINERS | _PREPOSITIONS | _CONJUNCTIONS]
+    kept = [word for word in words if word not in DETERMINERS | _PREPOSITIONS | _CONJUNCTIONS]
     return [_singular(word) for word in kept or words]
 
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from reviewmill.contract import Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
-from reviewmill.inference.text.sentences import Span, sentence_of
-from reviewmill.plugins.aspect_names import aspect_name
-from reviewmill.plugins.pros_and_cons import overlaps, terse_items
+from reviewmill.inference.text.sentences import Span, overlaps, sentence_of
+from reviewmill.plugins.aspect_names import DETERMINERS, aspect_name
+from reviewmill.plugins.pros_and_cons import terse_items
 from reviewmill.settings import Settings
 
 if TYPE_CHECKING:
@@ -39,7 +39,11 @@ class AspectTerms(HeadAnalyzer):
             terse_items(encoded.review, encoded.text.tokens.sentences),
             [term.span for term in terms],
         )
-        faint = self.head.tag_text(encoded.text, LISTED_THRESHOLD)
+        faint = [
+            each
+            for each in self.head.tag_text(encoded.text, LISTED_THRESHOLD)
+            if encoded.text.text[slice(*each.span)].lower() not in DETERMINERS
+        ]
         return sorted(
             terms + [each for each in faint if overlaps(each.span, items) and not overlaps(each.span, found)]
         )

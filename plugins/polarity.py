@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from reviewmill.contract import SENTIMENTS, Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
-from reviewmill.inference.text.sentences import Span
-from reviewmill.plugins.pros_and_cons import COLUMN_ODDS, overlaps, sentiment_of_column, terse_items
+from reviewmill.inference.text.sentences import Span, overlaps
+from reviewmill.plugins.pros_and_cons import COLUMN_ODDS, sentiment_of_column, terse_items
 from reviewmill.settings import Settings
 
 

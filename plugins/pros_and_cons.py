@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from reviewmill.contract import Review
 from reviewmill.inference.text.sentences import Span, trimmed
@@ -57,7 +57,3 @@ def terse_items(review: Review, sentences: Sequence[Span]) -> list[Span]:
         if all(len(text[slice(*item)].split()) <= TERSE_WORDS for item in items):
             terse += items
     return terse
-
-
-def overlaps(span: Span, others: Iterable[Span]) -> bool:
-    return any(start < span[1] and span[0] < end for start, end in others)

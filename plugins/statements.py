@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from reviewmill.contract import STATEMENT_KINDS, Analyzer, Field, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
 from reviewmill.inference.checkpoints import THEME_NAMES
+from reviewmill.inference.text.sentences import overlaps
 from reviewmill.plugins.pros_and_cons import (
     COLUMN_ODDS,
     is_denial,
     listed_sentences,
-    overlaps,
     sentiment_of_column,
     terse_items,
 )

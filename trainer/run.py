@@ -21,6 +21,7 @@ from reviewmill.trainer.data.checks import labelled_tasks, languages_of, report_
 from reviewmill.trainer.data.corpus import Part, Sources, read_parts
 from reviewmill.trainer.data.leakage import write_fingerprints
 from reviewmill.trainer.data.sampling import Sample, held_out_samples, plan_samples
+from reviewmill.trainer.distill.completion import completed, is_partial
 from reviewmill.trainer.distill.teacher import MODEL_LABELLED, Teacher
 from reviewmill.trainer.evaluation.measuring import predict_labelled
 from reviewmill.trainer.evaluation.pipelines import pipeline_of, unquantised_pipeline
@@ -28,7 +29,7 @@ from reviewmill.trainer.loop.fit import fit
 from reviewmill.trainer.loop.optimizer import DivergedError
 from reviewmill.trainer.loop.progress import Progress
 from reviewmill.trainer.loop.search import DIVERGED, Trial, best_of, search
-from reviewmill.trainer.model.backbone import load_backbone
+from reviewmill.trainer.model.backbone import checkpoint_of, load_backbone
 from reviewmill.trainer.model.calibration import calibrate
 from reviewmill.trainer.model.export import write_checkpoint
 from reviewmill.trainer.model.joint import JointModel
@@ -78,6 +79,9 @@ def train(run: Run) -> Outcome:
     """Write the checkpoint, with its card and its page."""
     with _claimed(run.out) as unfinished:
         parts = read_parts(run.recipe, run.sources)
+        if any(map(is_partial, parts)) and (start := checkpoint_of(run.recipe)):
+            model = pipeline_of(start, run.device)
+            parts = [completed(part, model) if is_partial(part) else part for part in parts]
         if run.teacher:
             parts = list(Teacher(run.teacher, run.recipe, unfinished, run.device).add_labels(parts))
 

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
-from reviewmill.inference.text.sentences import Span
+from reviewmill.inference.text.sentences import Span, overlaps
 from reviewmill.trainer.data.examples import Example
 from reviewmill.trainer.recipe import Augmentation
 
@@ -47,7 +47,7 @@ def _pieces(example: Example) -> list[_Piece]:
     marked += [each.span for each in example.statements or () if each.field == "text"]
 
     def is_free(match: re.Match[str]) -> bool:
-        is_marked = any(start < match.end(1) and match.start() < end for start, end in marked)
+        is_marked = overlaps(match.span(1), marked)
         return match[1][0].isalnum() and not is_marked and not _TURNS_A_VERDICT.fullmatch(match[1])
 
     return [_Piece(m.start(), m[1], m[2], is_free(m)) for m in _PIECE.finditer(example.text)]

@@ -40,6 +40,15 @@ class Statement:
 
 
 @dataclass(frozen=True, slots=True)
+class Denial:
+    """A span that is no term, or no statement."""
+
+    task: str
+    field: Field
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
 class Example:
     """A text and its labels. None means not labelled, while no aspects means that the text has none."""
 
@@ -54,6 +63,8 @@ class Example:
     """Parts of the text that have labels of their own."""
     title: str | None = None
     statements: tuple[Statement, ...] | None = None
+    denied: tuple[Denial, ...] | None = None
+    """Set where the spans that are labelled may not be all. Only these are then known to be none."""
 
     def quote(self, statement: Statement) -> str:
         return (self.text if statement.field == "text" else self.title or "")[slice(*statement.span)]

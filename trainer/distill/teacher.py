@@ -92,7 +92,7 @@ class Teacher:
             predictions = zip(chosen, predict(self._pipeline, chosen), strict=True)
             with replacing(path) as unfinished:
                 write_spans(
-                    (replace(each, aspects=_aspects(found)) for each, found in predictions), unfinished
+                    (replace(each, aspects=aspects_of(found)) for each, found in predictions), unfinished
                 )
         return read_examples(path)
 
@@ -116,7 +116,7 @@ def _in_files(examples: Sequence[Example], size: int) -> Iterator[Sequence[Examp
     return (examples[start : start + size] for start in range(0, len(examples), size))
 
 
-def _aspects(found: Found) -> tuple[Aspect, ...]:
+def aspects_of(found: Found) -> tuple[Aspect, ...]:
     polarities = {finding.span: _probabilities(finding) for finding in found.get("polarity", ())}
     opinions = {finding.span: tuple(finding.data["spans"]) for finding in found.get("opinions", ())}
     no_opinion = () if "opinions" in found else None

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from operator import itemgetter
 
@@ -45,6 +45,10 @@ def sentence_of(span: Span, sentences: Sequence[Span]) -> Span:
     first = bisect_right(sentences, span[0], key=itemgetter(0)) - 1
     last = bisect_right(sentences, span[1] - 1, key=itemgetter(0)) - 1
     return sentences[first][0], max(span[1], sentences[last][1])
+
+
+def overlaps(span: Span, others: Iterable[Span]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)
 
 
 def trimmed(text: str, span: Span) -> Span | None:

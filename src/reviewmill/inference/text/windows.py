@@ -78,7 +78,7 @@ class WindowTokenizer:
         """The part of an encoder's output for a window that stands for the text's own tokens."""
 
     def tokenize(self, text: str) -> Tokens:
-        text = text if text.isascii() else _CURLY_QUOTE.sub(lambda quote: _STRAIGHT[quote[0]], text)
+        text = straightened(text)
         encoding = self.backend.encode(text, add_special_tokens=False)
         starts, ends = zip(*offsets, strict=True) if (offsets := encoding.offsets) else ((), ())
         words = encoding.word_ids
@@ -102,6 +102,10 @@ class WindowTokenizer:
     def inputs(self, tokens: Tokens) -> list[Integers]:
         """The encoder's input for each window."""
         return [np.concatenate([self._opening, tokens.ids[a:b], self._closing]) for a, b in tokens.windows]
+
+
+def straightened(text: str) -> str:
+    return text if text.isascii() else _CURLY_QUOTE.sub(lambda quote: _STRAIGHT[quote[0]], text)
 
 
 def _windows(count: int, room: int, places: list[list[int]]) -> list[Span]:

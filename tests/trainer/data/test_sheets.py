@@ -1,0 +1,87 @@
+from pathlib import Path
+
+import pytest
+
+from reviewmill.errors import ReviewmillError
+from reviewmill.trainer.data.corpus import Part
+from reviewmill.trainer.data.readers import read_examples
+from reviewmill.trainer.distill.completion import completed
+from reviewmill.trainer.evaluation.pipelines import pipeline_of
+from reviewmill.trainer.recipe import DataSet
+from tests.trainer.toys import evaluated
+
+
+def sheet(*lines):
+    path = Path("sheet.csv")
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return path
+
+
+def terms(example):
+    return [(example.text[slice(*each.span)], each.sentiment) for each in example.aspects]
+
+
+def test_a_reviews_rows_are_joined_and_their_terms_found():
+    text = "The Lid leaks but the glider’s seat is fine"
+    [example] = read_examples(
+        sheet("text,Aspect,Polarity", f"{text},lid,NEG", f"{text},glider's  seat,positive")
+    )
+    assert terms(example) == [("Lid", "negative"), ("glider’s seat", "positive")]
+    assert example.sentiment is None
+
+
+def test_rows_of_a_repeated_term_take_its_places_in_turn_unless_one_is_named():
+    text = "Good lid at first but now the lid leaks"
+    [both] = read_examples(sheet("text,term,polarity", f"{text},lid,positive", f"{text},lid,negative"))
+    [second] = read_examples(sheet("text,term,polarity,start_char", f"{text},lid,negative,29"))
+    assert [each.span for each in both.aspects] == [(5, 8), (30, 33)]
+    assert [each.span for each in second.aspects] == [(30, 33)]
+
+
+def test_quotes_are_found_in_the_text_or_the_title():
+    review = "Never came,I waited a month and was charged twice"
+    [example] = read_examples(
+        sheet(
+            "title,text,quote,kind,theme",
+            f"{review},never came,problem,not delivered",
+            f"{review},charged twice,Problem,",
+        )
+    )
+    assert [(each.field, example.quote(each), each.theme) for each in example.statements] == [
+        ("title", "Never came", "not delivered"),
+        ("text", "charged twice", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("The glider is slow,lid,negative", "'lid' is not in the review"),
+        ("The lid is slow,lid,bad", "not one of"),
+    ],
+)
+def test_a_row_that_cannot_be_placed_is_refused_with_its_line(row, message):
+    with pytest.raises(ReviewmillError, match=f"line 2.*{message}"):
+        read_examples(sheet("text,term,polarity", row))
+
+
+def test_evaluate_judges_the_aspect_and_not_the_whole_review(joint):
+    text = "Today the food was awful. Here the staff was superb."
+    scores = evaluated(
+        sheet("text,aspect,polarity", f"{text},food,negative", f"{text},staff,positive"),
+        "--checkpoint",
+        joint,
+    )
+    assert scores["polarity"]["accuracy"] == 1
+    assert "sentiment" not in scores
+
+
+def test_a_row_denies_no_other_span_unless_it_says_none(joint):
+    first, second = (
+        f"Today the {thing} was awful. Here the staff was superb." for thing in ("food", "screen")
+    )
+    examples = read_examples(sheet("text,term,polarity", f"{first},food,neutral", f"{second},screen,none"))
+
+    corrected, denied = completed(Part(DataSet(path="sheet"), examples, []), pipeline_of(joint, "cpu")).train
+    assert terms(corrected) == [("food", "neutral"), ("staff", "positive")]
+    assert terms(denied) == [("staff", "positive")]
