@@ -117,7 +117,8 @@ class Postgres(Server):
 
         options = ["--username=reviewmill", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
         command = [self._programs / "initdb", *options, "data"]
-        subprocess.run(command, cwd=folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
+        if not (folder / "data").exists():  # A benchmark may keep its cluster.
+            subprocess.run(command, cwd=folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
 
     def url(self, database: str = "postgres") -> str:
         return f"postgresql://reviewmill@127.0.0.1:{self.port}/{database}"
