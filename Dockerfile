@@ -1,10 +1,10 @@
 FROM python:3.12-slim AS build
 
-# EXTRAS=[gpu] adds torch with CUDA.
+# EXTRAS=[gpu] adds torch with CUDA, at the release that the project is tested with.
 ARG EXTRAS=""
 COPY . /source
 RUN python -m venv /opt/reviewmill \
-    && /opt/reviewmill/bin/pip install --no-cache-dir "/source${EXTRAS}"
+    && /opt/reviewmill/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source${EXTRAS}"
 
 FROM python:3.12-slim
 

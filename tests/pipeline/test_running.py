@@ -193,3 +193,22 @@ def test_a_failure_in_reading_ahead_reaches_only_the_review_that_caused_it():
     with ThreadPoolExecutor(1) as background:
         results = pipeline_of(Sharer(compute=compute, read_ahead=read_ahead)).run(reviews_of("a", "bad", "b"))
     assert statuses(results, "toy") == ["scored", "failed", "scored"]
+
+
+def test_read_ahead_itself_may_raise_and_fails_only_that_review():
+    def read_ahead(batch):
+        for review in batch.reviews:
+            fussy(review.text)
+        return []
+
+    results = pipeline_of(Toy(read_ahead=read_ahead), Toy("other")).run(reviews_of("a", "bad", "b"))
+
+    assert statuses(results, "toy") == ["scored", "failed", "scored"]
+    assert "ValueError" in results[1]["toy"].error
+    assert statuses(results, "other") == ["scored"] * 3
+
+
+def test_read_ahead_must_give_futures():
+    [result] = pipeline_of(Toy(read_ahead=lambda batch: ["soon"])).run(reviews_of("a"))
+
+    assert "must give a list of futures" in result["toy"].error

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from reviewmill import Analyzer, Finding, Skipped, hookimpl
+from reviewmill.inference.engines.devices import DeviceError
 
 
 def misbehave(order: str) -> None:
@@ -22,6 +23,8 @@ def misbehave(order: str) -> None:
                 time.sleep(0.02)
         case ["starve"]:
             raise MemoryError
+        case ["device"]:
+            raise DeviceError("The device cuda:0 failed: CUDA error.")
         case ["die"]:
             os.kill(os.getpid(), signal.SIGKILL)
         case ["exit"]:

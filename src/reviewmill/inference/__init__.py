@@ -18,5 +18,7 @@ def token_vectors(batch: Batch) -> Sequence["EncodedText"]:
     from reviewmill.inference.encoder import load_encoder
     from reviewmill.settings.models import ModelSettings
 
-    encoder = load_encoder(bundled_checkpoint() / "encoder", ModelSettings())
+    # A pipeline puts its settings among each review's shared values.
+    settings = batch.shared(ModelSettings, lambda reviews: [ModelSettings()] * len(reviews))[0]
+    encoder = load_encoder(bundled_checkpoint() / "encoder", settings)
     return encoder.shared_pass(batch, range(len(batch.reviews)))

@@ -11,9 +11,8 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from reviewmill.contract import Batch, Field
-from reviewmill.errors import needing_extra
 from reviewmill.inference.checkpoints import TOKENIZER, EncoderManifest
-from reviewmill.inference.engines.devices import core_count, gpu_count
+from reviewmill.inference.engines.devices import core_count, gpu_count, trying_gpu
 from reviewmill.inference.engines.onnx import OnnxEngine
 from reviewmill.inference.text.sentences import Span
 from reviewmill.inference.text.titles import readable_title
@@ -86,35 +85,37 @@ class Encoder:
         return [slots[index][0] for index in wanted]
 
 
-_loaded: dict[str, Encoder] = {}
+_loaded: dict[tuple[object, ...], Encoder] = {}
 
 
 def load_encoder(folder: Path, settings: ModelSettings) -> Encoder:
-    """The process's one copy of an encoder, on the device that was asked for first."""
+    """The process's one copy of an encoder for that device and number of threads."""
     manifest = EncoderManifest.read(folder)
-    if manifest.digest not in _loaded:
-        _loaded[manifest.digest] = _open_encoder(folder, manifest, settings)
-    return _loaded[manifest.digest]
+    key = manifest.digest, settings.device, settings.threads
+    if key not in _loaded:
+        _loaded[key] = _open_encoder(folder, manifest, settings)
+    return _loaded[key]
 
 
 def _open_encoder(folder: Path, manifest: EncoderManifest, settings: ModelSettings) -> Encoder:
     manifest.verify(folder)
+    tokenizer = load_window_tokenizer(folder, manifest)
+    width = manifest.architecture["hidden_size"]
 
-    engine: Engine
-    background = None
     if gpu_count(settings.device):
-        with needing_extra("gpu", "Scoring on a GPU"):
+        with trying_gpu(settings.device):
             from reviewmill.inference.engines.torch.engine import TorchEngine
             from reviewmill.inference.engines.torch.storage import load_network
-        engine = TorchEngine(load_network(folder, manifest).cuda())
-    else:
-        threads = settings.threads or core_count()
-        engine = OnnxEngine(folder, threads)
-        if threads > 1:  # One pass is cut into windows while the one before it is read.
-            background = ThreadPoolExecutor(2, "ahead")
 
-    width = manifest.architecture["hidden_size"]
-    return Encoder(load_window_tokenizer(folder, manifest), engine, width, manifest.paired, background)
+            engine = TorchEngine(load_network(folder, manifest).cuda())
+            # A card that this torch has no kernels for takes the weights, and fails only when it computes.
+            engine.encode(tokenizer.inputs(tokenizer.tokenize("It works.")))
+            return Encoder(tokenizer, engine, width, manifest.paired)
+
+    threads = settings.threads or core_count()
+    # One pass is cut into windows while the one before it is read.
+    background = ThreadPoolExecutor(2, "ahead") if threads > 1 else None
+    return Encoder(tokenizer, OnnxEngine(folder, threads), width, manifest.paired, background)
 
 
 def load_window_tokenizer(folder: Path, manifest: EncoderManifest) -> WindowTokenizer:

@@ -8,11 +8,16 @@ from typing import Any, Literal, Protocol, TypeVar, runtime_checkable
 
 from reviewmill.contract import Analyzer, Batch, Finding, Review, Skipped
 from reviewmill.errors import ReviewmillError
+from reviewmill.inference.engines.devices import DeviceError
 from reviewmill.pipeline.checks import BadOutputError, checked_findings, describe
+from reviewmill.settings.models import ModelSettings
 from reviewmill.wording import counted
 
 # Shared values, such as the encoder's token vectors, are kept for this much text at a time.
 SLICE_CHARACTERS = 40_000
+
+# These end the process, whose supervisor decides what follows.
+_FATAL = (MemoryError, DeviceError)
 
 Status = Literal["scored", "skipped", "failed"]
 Starting = Callable[[str], object]
@@ -34,7 +39,7 @@ class _Item:
 
     review: Review
     analyses: dict[str, Analysis]
-    shared: dict[Hashable, Any] = field(default_factory=dict)
+    shared: dict[Hashable, Any]
 
 
 @dataclass(slots=True)
@@ -46,7 +51,7 @@ class _Slice:
 @runtime_checkable
 class _ReadsAhead(Protocol):
     def read_ahead(self, batch: Batch) -> list[Future[Any]]:
-        """Start on values that `analyze` will share. If that fails, `analyze` works them out itself."""
+        """Start on values that `analyze` will share. If a future fails, `analyze` does its work."""
 
 
 class Pipeline:
@@ -54,9 +59,13 @@ class Pipeline:
 
     `versions` holds each one's effective version: a stored result under any other is stale.
     `inputs` holds the names of the analyzers whose results each one reads.
+    `models` says where an encoder runs that an analyzer asks for in mid-batch.
     """
 
-    def __init__(self, analyzers: Sequence[Analyzer], versions: Mapping[str, str]) -> None:
+    def __init__(
+        self, analyzers: Sequence[Analyzer], versions: Mapping[str, str], models: ModelSettings | None = None
+    ) -> None:
+        self._models = models or ModelSettings()
         self.analyzers = {analyzer.name: analyzer for analyzer in analyzers}
         self.versions = dict(versions)
         self.inputs = {
@@ -80,7 +89,9 @@ class Pipeline:
         `starting` is told each analyzer's name before it runs, so that a hang or a crash can be blamed on it.
         """
         results = [{} for _ in reviews] if known is None else [dict(analyses) for analyses in known]
-        slices = _slices(_Item(*pair) for pair in zip(reviews, results, strict=True))
+        slices = _slices(
+            _Item(*pair, {ModelSettings: self._models}) for pair in zip(reviews, results, strict=True)
+        )
 
         # Each slice is begun before the last is finished, so that encoding overlaps the analyzers.
         begun = (self._begin(items, starting) for items in slices)
@@ -98,8 +109,7 @@ class Pipeline:
                 self._apply(analyzer, items, starting)
             elif waiting := self._waiting_for(analyzer.name, items):
                 _set_up(analyzer)
-                starting(analyzer.name)
-                return _Slice(items, analyzer.read_ahead(_Batch(analyzer, waiting)))
+                return _Slice(items, _read_ahead(analyzer, waiting, starting))
         return _Slice(items)
 
     def _apply(self, analyzer: Analyzer, items: Sequence[_Item], starting: Starting) -> None:
@@ -151,7 +161,7 @@ def _set_up(analyzer: Analyzer) -> None:
 
     try:
         analyzer.setup()
-    except MemoryError:
+    except _FATAL:
         raise
     except Exception as error:
         raise ReviewmillError(
@@ -178,11 +188,28 @@ def _inherit(inputs: Sequence[str], analyses: Mapping[str, Analysis]) -> Analysi
     return min(unscored, key=lambda analysis: analysis.status != "failed") if unscored else None
 
 
+def _read_ahead(analyzer: Any, items: Sequence[_Item], starting: Starting) -> list[Future[Any]]:
+    starting(analyzer.name)
+    try:
+        futures = list(analyzer.read_ahead(_Batch(analyzer, items)) or ())
+        if not all(isinstance(future, Future) for future in futures):
+            raise BadOutputError("read_ahead must give a list of futures.")
+        return futures
+    except _FATAL:
+        raise
+    except Exception as error:
+        if len(items) == 1:
+            items[0].analyses[analyzer.name] = _failure(analyzer, error)
+            return []
+
+    return [future for item in items for future in _read_ahead(analyzer, [item], starting)]
+
+
 def _analyze(analyzer: Analyzer, items: Sequence[_Item], starting: Starting) -> list[Analysis]:
     starting(analyzer.name)
     try:
         return _collect(analyzer, analyzer.analyze(_Batch(analyzer, items)), items)
-    except MemoryError:
+    except _FATAL:
         raise
     except Exception as error:
         if len(items) == 1:

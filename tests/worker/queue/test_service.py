@@ -318,3 +318,16 @@ def test_a_worker_is_not_listed_while_it_cannot_store_results(cluster, role):
 
     cluster.settles_on(numbered(5))
     eventually(lambda: cluster.rows("SELECT name FROM mill_workers"))
+
+
+def test_a_failure_of_the_device_stops_the_worker_and_fails_no_review(cluster):
+    reviews = numbered(5) | {"unlucky": "!device"}
+    cluster.run("enqueue", cluster.dump(reviews))
+
+    assert "CUDA error" in cluster.run("worker", status=1)
+
+    assert set(cluster.statuses().values()) == {"pending"}
+    assert cluster.rows("SELECT holder, attempts FROM mill_batches") == [(None, 0)]
+    assert cluster.rows("SELECT * FROM mill_workers") == []
+    cluster.start("worker", CURED="yes")
+    cluster.settles_on(reviews)

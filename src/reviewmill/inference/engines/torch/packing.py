@@ -50,10 +50,15 @@ def _lay_out(lengths: list[int], width: int) -> list[int]:
     return starts
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has it. Where it would only be emulated, float32 is faster."""
+def mixed_precision(device: torch.device, *, scoring: bool = False) -> torch.autocast:
+    """bfloat16 where the hardware has it. Where it would only be emulated, float32 is faster.
+
+    Such a GPU scores in float16. It does not train in it, as gradients would underflow.
+    """
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
+        if scoring and not native:
+            return torch.autocast("cuda", torch.float16)
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
