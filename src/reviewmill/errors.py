@@ -10,6 +10,7 @@ class ExitStatus(IntEnum):
     REFUSED = 1
     WRONG_USAGE = 2
     DONE_WITH_PROBLEMS = 3
+    GOT_WORSE = 4
 
 
 class ReviewmillError(Exception):

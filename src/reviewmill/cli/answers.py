@@ -1,7 +1,7 @@
 """The commands that answer questions: `complaints`, `changes` and `report`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -12,12 +12,13 @@ import typer
 from reviewmill.cli import query
 from reviewmill.cli.options import AsJson, with_settings
 from reviewmill.cli.terminal import printable, warn
-from reviewmill.errors import ReviewmillError
+from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.settings import Settings
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from reviewmill.cli.answer_formats import Line
     from reviewmill.insights.scope import Scope
 
 commands = typer.Typer()
@@ -29,10 +30,17 @@ Source = Annotated[str | None, typer.Option(help="Only reviews from this source.
 Product = Annotated[str | None, typer.Option(help="Only reviews of this product.")]
 Since = Annotated[datetime | None, typer.Option(formats=DAY, metavar="YYYY-MM-DD", help="The first day.")]
 Until = Annotated[datetime | None, typer.Option(formats=DAY, metavar="YYYY-MM-DD", help="The last day.")]
-By = Annotated[Literal["aspect", "topic"], typer.Option(help="What to group the terms by.")]
+By = Annotated[str, typer.Option(metavar="theme|aspect|topic|ANALYZER", help="What to group the reviews by.")]
 Limit = Annotated[int, typer.Option(min=1, help="How many to show.")]
-Days = Annotated[int, typer.Option(min=1, help="The length of the latest period.")]
-BaselineDays = Annotated[int, typer.Option(min=1, help="How many earlier days to compare it with.")]
+Days = Annotated[
+    int | None,
+    typer.Option(min=1, help="The length of the latest period. Default: 7, or more if it is sparse."),
+]
+BaselineDays = Annotated[
+    int | None, typer.Option(min=1, help="How many earlier days to compare it with. Default: 28, or more.")
+]
+Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for mail or chat.")]
+Unmasked = Annotated[bool, typer.Option("--unmasked", help="Show email addresses and phone numbers.")]
 
 
 @commands.command()
@@ -40,62 +48,76 @@ BaselineDays = Annotated[int, typer.Option(min=1, help="How many earlier days to
 def complaints(
     settings: Settings,
     praise: Annotated[bool, typer.Option("--praise", help="Rank what is praised instead.")] = False,
-    by: By = "aspect",
+    requests: Annotated[bool, typer.Option("--requests", help="Rank requests alone.")] = False,
+    by: By = "theme",
+    sort: Annotated[
+        Literal["cost", "reviews"] | None,
+        typer.Option(
+            help="Rank by the stars lost, or by reviews. Default: cost, but reviews for aspects and topics."
+        ),
+    ] = None,
     source: Source = None,
     product: Product = None,
     since: Since = None,
     until: Until = None,
     limit: Limit = 10,
     as_json: AsJson = False,
+    markdown: Markdown = False,
+    unmasked: Unmasked = False,
 ) -> None:
-    """Rank what customers complain about, with quotes."""
-    from reviewmill.cli.answer_formats import entry_json, show_ranking
-    from reviewmill.insights.counts import Selection
+    """Rank what customers complain about, with what to fix first at the top."""
+    from reviewmill.cli.answer_formats import entry_json, ranking_lines
+    from reviewmill.insights.groupings import Wanted, select
     from reviewmill.insights.rankings import rank
 
+    _at_most_one(praise=praise, requests=requests)
+    _at_most_one(json=as_json, markdown=markdown)
+    wanted: Wanted = "praise" if praise else "requests" if requests else "complaints"
     scope = _scope(source, product, since, until)
     with _snapshot(settings, scope) as connection:
-        ranking = rank(connection, Selection(scope, by, "positive" if praise else "negative"), limit)
+        selection = select(connection, scope, by, wanted, masked=not unmasked)
+        ranking = rank(selection, limit, sort)
 
-    if not as_json:
-        show_ranking(ranking)
-        return
-    if not ranking.entries:
-        warn(ranking.why_empty)
-    _print_json([entry_json(entry, ranking) for entry in ranking.entries])
+    items = [entry_json(entry, selection) for entry in ranking.entries] if as_json else None
+    _print(ranking_lines(ranking), items, markdown=markdown)
 
 
 @commands.command()
 @with_settings("db")
 def changes(
     settings: Settings,
-    by: By = "aspect",
+    by: By = "theme",
     source: Source = None,
     product: Product = None,
     until: Until = None,
-    days: Days = 7,
-    baseline_days: BaselineDays = 28,
+    days: Days = None,
+    baseline_days: BaselineDays = None,
     limit: Limit = 20,
+    alert: Annotated[
+        bool,
+        typer.Option(
+            "--alert", help="Exit with 4 if something got worse, and with 1 if nothing can be compared."
+        ),
+    ] = False,
     as_json: AsJson = False,
+    markdown: Markdown = False,
+    unmasked: Unmasked = False,
 ) -> None:
     """Show which complaints rose or fell. The latest period ends with the newest review."""
-    from reviewmill.cli.answer_formats import change_json, show_comparison
-    from reviewmill.insights.changes import NoComparison, compare
-    from reviewmill.insights.counts import Selection
+    from reviewmill.cli.answer_formats import change_json, comparison_lines
+    from reviewmill.insights.changes import compare
+    from reviewmill.insights.groupings import select
 
+    _at_most_one(json=as_json, markdown=markdown)
     scope = _scope(source, product, None, until)
     with _snapshot(settings, scope) as connection:
-        outcome = compare(connection, Selection(scope, by), days, baseline_days, limit)
+        selection = select(connection, scope, by, masked=not unmasked)
+        comparison = compare(selection, days, baseline_days, limit)
 
-    if not as_json:
-        show_comparison(outcome)
-    elif isinstance(outcome, NoComparison):
-        warn(outcome.reason)
-        _print_json([])
-    else:
-        for note in outcome.notes:
-            warn(note)
-        _print_json([change_json(change, outcome) for change in outcome.changes])
+    items = [change_json(change, comparison, selection) for change in comparison.changes] if as_json else None
+    _print(comparison_lines(comparison, selection), items, markdown=markdown)
+    if alert and (comparison.worse or comparison.obstacle):
+        raise typer.Exit(ExitStatus.GOT_WORSE if comparison.worse else ExitStatus.REFUSED)
 
 
 @commands.command()
@@ -103,16 +125,17 @@ def changes(
 def report(
     settings: Settings,
     out: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
-    by: By = "aspect",
+    by: By = "theme",
     source: Source = None,
     product: Product = None,
     since: Since = None,
     until: Until = None,
-    days: Days = 7,
-    baseline_days: BaselineDays = 28,
+    days: Days = None,
+    baseline_days: BaselineDays = None,
+    unmasked: Unmasked = False,
 ) -> None:
     """Write the answers as one self-contained HTML page."""
-    from reviewmill.insights.counts import Selection
+    from reviewmill.insights.groupings import select
     from reviewmill.insights.report import render_report
 
     if out.is_file() and out.stat().st_size and out.suffix.lower() not in (".html", ".htm"):
@@ -120,13 +143,18 @@ def report(
 
     scope = _scope(source, product, since, until)
     with _snapshot(settings, scope) as connection:
-        page = render_report(connection, Selection(scope, by), days, baseline_days)
+        page = render_report(select(connection, scope, by, masked=not unmasked), days, baseline_days)
 
     try:
         out.write_text(printable(page), encoding="utf-8")
     except OSError as error:
         raise ReviewmillError(f"Cannot write {out}: {error.strerror}. Give --out another path.") from None
     warn(f"Wrote {out}")
+
+
+def _at_most_one(**flags: bool) -> None:
+    if all(flags.values()):
+        raise typer.BadParameter(f"give {' or '.join(f'--{flag}' for flag in flags)}, not both.")
 
 
 def _scope(
@@ -155,5 +183,15 @@ def _snapshot(settings: Settings, scope: "Scope") -> Iterator["Connection"]:
         raise ReviewmillError(f"The database could not answer: {cause}. Check --db, and retry.") from None
 
 
-def _print_json(items: list[dict[str, object]]) -> None:
-    print(json.dumps(items, indent=2, default=str))
+def _print(lines: Iterable["Line"], items: list[dict[str, object]] | None, *, markdown: bool) -> None:
+    from reviewmill.cli.answer_formats import as_markdown, show
+
+    if items is not None:
+        for line in lines:
+            if line.role == "remark":
+                warn(line.text.plain)
+        print(json.dumps(items, indent=2, default=str))
+    elif markdown:
+        print(as_markdown(lines))
+    else:
+        show(lines)

@@ -1,55 +1,50 @@
-"""What customers actually wrote about an aspect: their usual words, and quotes."""
+"""What customers actually wrote: their usual words, quotes that fit, and the reviews behind a figure."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from reviewmill.columns import PHRASE_SEPARATOR
-from reviewmill.insights.counts import Selection
+from reviewmill.insights.corpus import Integers
+from reviewmill.insights.groupings import Passage, Selection
 from reviewmill.schema.base import day_of
-from reviewmill.schema.ledger import mentions, reviews, texts
+from reviewmill.schema.ledger import reviews, texts
 
-SAMPLE = 1_000
+SAMPLE = 300
 QUOTES = 3
-SAY_NOTHING_ALONE = frozenset({"no", "not", "never", "so", "too", "very"})
 WORDS = 4
-SHORTEST_GOOD_QUOTE = 30
+SAY_NOTHING_ALONE = frozenset({"no", "not", "never", "so", "too", "very"})
+SHORTEST_GOOD_QUOTE = 20
 LONGEST_QUOTE = 200
+LONGEST_EXCERPT = 320
 
-Row = sa.Row[*tuple[Any, ...]]
-
-ORIGIN = (
-    *reviews.c["source", "review_id", "product_id", "given_stars"],
-    day_of(reviews.c.reviewed_at).label("day"),
-)
+_SENTENCE_END = re.compile(r"[.!?…]+[\"'”’)]*(?:\s+|$)|[。！？]+|\n+")
+_EMAIL = r"[\w.%+'-]{1,64}@[\w-]+(?:\.[\w-]+)+"
+_DATE = r"(?:19|20)\d\d[-./]\d\d?[-./]\d\d?|\d\d?[-./]\d\d?[-./](?:19|20)\d\d|(?:19|20)\d\d ?- ?(?:19|20)\d\d"
+_PHONE = r"[+(]{0,2}\d(?:[\s().\-‐-―/]{0,3}\d){6,}"
+_CONTACT = re.compile(rf"{_EMAIL}|(?P<date>\b(?:{_DATE})(?![-./]?\d))|{_PHONE}")
 
 
 @dataclass(frozen=True)
-class Origin:
-    """The review that some text comes from."""
-
+class Quote:
     source: str
     review_id: str
     product_id: str | None
     day: date | None
     given_stars: float | None
-
-    @staticmethod
-    def columns(row: Row) -> dict[str, Any]:
-        return {column.name: getattr(row, column.name) for column in ORIGIN}
-
-
-@dataclass(frozen=True)
-class Quote(Origin):
     text: str
-    """A passage of the review, exactly as written."""
+    """A passage of the review, exactly as written but for what is masked."""
     start: int
     end: int
-    """`text[start:end]` is the term."""
+    """`text[start:end]` is the statement or the term."""
+    cut_before: bool
+    cut_after: bool
 
 
 @dataclass(frozen=True)
@@ -59,88 +54,159 @@ class Evidence:
     quotes: Sequence[Quote]
 
 
-def gather_evidence(connection: sa.Connection, selection: Selection, name: str) -> Evidence:
-    """From the mentions that were loaded last, so that the cost does not grow with the store."""
-    query = (
-        sa.select(mentions, *ORIGIN)
-        .join_from(mentions, reviews, reviews.c.review_key == mentions.c.review_key)
-        .where(selection.about(name), *selection.scope.conditions())
-        .order_by(mentions.c.review_key.desc())
-        .limit(SAMPLE)
-    )
-    if selection.scope.product is not None:  # Or SQLite would pass over every other product's mentions.
-        query = query.where(mentions.c.review_key.in_(selection.review_keys()))
-    sample = sorted(connection.execute(query), key=lambda mention: (-mention.review_key, mention.start_char))
+def mask_contacts(text: str) -> str:
+    """Hide email addresses and numbers of seven digits or more. The length is kept, so offsets still hold."""
+    return _CONTACT.sub(lambda found: found["date"] or "•" * len(found[0]), text)
 
+
+def shown(selection: Selection, text: str) -> str:
+    return mask_contacts(text) if selection.masked else text
+
+
+def gather_evidence(selection: Selection, name: str | None, places: Integers) -> Evidence:
+    """From the newest of these reviews, so that the cost does not grow with the store.
+
+    With no name, the quotes are how the reviews begin.
+    """
+    places = _newest(selection, places, SAMPLE)
+    sample = _passages(selection, name, places)
+    phrases = ((each.review_key, phrase) for each in sample for phrase in _phrases(each.opinion))
+    stars = dict(zip(selection.corpus.keys[places].tolist(), selection.corpus.stars[places], strict=True))
     return Evidence(
-        aspects=_commonest((mention.review_key, mention.aspect) for mention in sample),
-        opinions=_commonest(
-            (each.review_key, phrase) for each in sample for phrase in _phrases(each.opinion)
-        ),
-        quotes=_choose_quotes(connection, sample),
+        aspects=_commonest(selection, ((each.review_key, each.aspect) for each in sample)),
+        opinions=_commonest(selection, phrases),
+        quotes=_choose_quotes(selection, _borne_out(selection, sample, stars)),
     )
 
 
-def read_texts(connection: sa.Connection, review_keys: Iterable[int]) -> dict[int, str]:
-    query = sa.select(texts.c.review_key, texts.c.text).where(texts.c.review_key.in_(set(review_keys)))
-    return dict(connection.execute(query).all())
+def excerpts(selection: Selection, name: str | None, places: Integers, limit: int) -> list[Quote]:
+    """The newest of these reviews, each with its title and as much text as fits."""
+    firsts: dict[int, Passage] = {}
+    for passage in _passages(selection, name, _newest(selection, places, limit)):
+        firsts.setdefault(passage.review_key, passage)
+
+    quotes = []
+    for key, review in _read(selection, firsts).items():
+        passage, heading = firsts[key], f"{review.title}\n" if review.title else ""
+        span = _span(passage, len(heading) if passage.field == "text" else 0)
+        text = shown(selection, heading + review.text)
+        quotes.append(_quote(review, text, span, (0, len(text)), LONGEST_EXCERPT))
+    return quotes
+
+
+def _newest(selection: Selection, places: Integers, limit: int) -> Integers:
+    places = places[selection.corpus.written[places]]
+    return places[np.argsort(selection.corpus.days[places], kind="stable")[: -limit - 1 : -1]]
+
+
+def _passages(selection: Selection, name: str | None, places: Integers) -> list[Passage]:
+    """In the order of the places."""
+    order = {key: rank for rank, key in enumerate(selection.corpus.keys[places].tolist())}
+    if name is None:
+        return [Passage(key) for key in order]
+    passages = selection.grouping.passages(name, list(order))
+    return sorted(passages, key=lambda each: (order[each.review_key], each.field, each.start_char or 0))
+
+
+def _read(selection: Selection, review_keys: Iterable[int]) -> dict[int, sa.Row[*tuple[Any, ...]]]:
+    keys = list(review_keys)
+    query = (
+        sa.select(*reviews.c["review_key", "source", "review_id", "product_id", "given_stars"])
+        .add_columns(day_of(reviews.c.reviewed_at).label("day"), texts.c.title, texts.c.text)
+        .join_from(reviews, texts, texts.c.review_key == reviews.c.review_key)
+        .where(reviews.c.review_key.in_(keys))
+    )
+    rows = {row.review_key: row for row in selection.connection.execute(query)}
+    return {key: rows[key] for key in keys}
 
 
 def _phrases(opinion: str | None) -> list[str]:
+    phrases = (opinion or "").split(PHRASE_SEPARATOR)
+    return [phrase for phrase in phrases if phrase.lower() not in SAY_NOTHING_ALONE]
+
+
+def _commonest(selection: Selection, uses: Iterable[tuple[int, str | None]]) -> list[str]:
+    once_a_review = dict.fromkeys((review_key, word.lower()) for review_key, word in uses if word)
     return [
-        phrase
-        for phrase in (opinion or "").split(PHRASE_SEPARATOR)
-        if phrase.lower() not in SAY_NOTHING_ALONE
+        shown(selection, word) for word, _ in Counter(word for _, word in once_a_review).most_common(WORDS)
     ]
 
 
-def _commonest(uses: Iterable[tuple[int, str | None]]) -> list[str]:
-    once_a_review = dict.fromkeys((review_key, word.lower()) for review_key, word in uses if word)
-    return [word for word, _ in Counter(word for _, word in once_a_review).most_common(WORDS)]
+def _borne_out(selection: Selection, sample: list[Passage], stars: dict[int, float]) -> list[Passage]:
+    """A complaint in a glowing review is the likeliest to be misread, and so is praise in a damning one."""
+    if selection.grouping.wanted == "requests":
+        return sample
+    sign = -1 if selection.grouping.wanted == "praise" else 1
+    for furthest in (0, 1):
+        if fitting := [each for each in sample if not sign * (stars[each.review_key] - 3) > furthest]:
+            return fitting
+    return sample
 
 
-def _choose_quotes(connection: sa.Connection, sample: Sequence[Row]) -> list[Quote]:
-    """Whole, readable sentences that the model is sure of, no two from one review or in the same words."""
-    candidates = sorted(sample, key=_quotability, reverse=True)[: 10 * QUOTES]
-    reviews_texts = read_texts(connection, (mention.review_key for mention in candidates))
+def _choose_quotes(selection: Selection, sample: Sequence[Passage]) -> list[Quote]:
+    """Typical sentences that the model is sure of, no two from one review or in the same words."""
+    candidates = [sample[index] for index in np.argsort(-_merits(sample), kind="stable")[: 10 * QUOTES]]
+    unquoted = _read(selection, (each.review_key for each in candidates))
 
     quotes: dict[str, Quote] = {}
-    for mention in candidates:
-        if text := reviews_texts.pop(mention.review_key, None):
-            quote = _quote(mention, text)
+    for passage in candidates:
+        if review := unquoted.pop(passage.review_key, None):
+            text = shown(selection, review.title if passage.field == "title" else review.text)
+            span = _span(passage)
+            bounds = (0, len(text)) if passage.start_char is None else _sentence(text, span)
+            quote = _quote(review, text, span, bounds, LONGEST_QUOTE)
             quotes.setdefault(quote.text.lower(), quote)
-    return list(quotes.values())[:QUOTES]
+
+    def is_awkward(quote: Quote) -> bool:
+        return quote.cut_before or quote.cut_after or len(quote.text) < SHORTEST_GOOD_QUOTE
+
+    return sorted(quotes.values(), key=is_awkward)[:QUOTES]
 
 
-def _quotability(mention: Row) -> tuple[bool, bool, bool, float]:
-    length = (mention.sentence_end or 0) - (mention.sentence_start or 0)
-    readable = SHORTEST_GOOD_QUOTE <= length <= LONGEST_QUOTE
+def _merits(sample: Sequence[Passage]) -> np.ndarray:
+    """Confidence, and more than that, how near a statement lies to the middle of the others."""
+    merits = np.array([0.1 * (each.confidence or 0) + (each.opinion is not None) for each in sample])
+    if len({len(each.vector or b"") for each in sample}) == 1 and sample[0].vector:
+        vectors = np.array([np.frombuffer(each.vector or b"", np.int8) for each in sample], float)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1)
+        merits += vectors @ vectors.mean(axis=0)
+    return merits.round(6)
 
-    # A complaint in a glowing review is the likeliest to be misread, and so is praise in a damning one.
-    stars = mention.given_stars or 3
-    borne_out = stars <= 3 if mention.polarity == "negative" else stars >= 3
-    return readable, borne_out, mention.opinion is not None, mention.confidence or 0
+
+def _span(passage: Passage, offset: int = 0) -> tuple[int, int]:
+    if passage.start_char is None or passage.end_char is None:
+        return 0, 0
+    return passage.start_char + offset, passage.end_char + offset
 
 
-def _quote(mention: Row, text: str) -> Quote:
-    start = min(mention.sentence_start or 0, mention.start_char)
-    end = max(mention.sentence_end or len(text), mention.end_char)
-    if end - start > LONGEST_QUOTE:
-        start, end = _around_term(mention, text, start, end)
-
-    before, after = text[start : mention.start_char].lstrip(), text[mention.end_char : end].rstrip()
-    term = text[mention.start_char : mention.end_char]
-    return Quote(
-        **Origin.columns(mention), text=before + term + after, start=len(before), end=len(before + term)
+def _sentence(text: str, span: tuple[int, int]) -> tuple[int, int]:
+    ends = [found.end() for found in _SENTENCE_END.finditer(text)]
+    return (
+        max((end for end in ends if end <= span[0]), default=0),
+        min((end for end in ends if end >= span[1]), default=len(text)),
     )
 
 
-def _around_term(mention: Row, text: str, start: int, end: int) -> tuple[int, int]:
-    """The part of a long sentence that is near the term, cut at spaces where there are any."""
-    earliest, latest = mention.start_char - LONGEST_QUOTE // 2, mention.end_char + LONGEST_QUOTE // 2
-    if start < earliest:
-        start = max(text.find(" ", earliest, mention.start_char), earliest)
-    if end > latest:
-        space = text.rfind(" ", mention.end_char, latest)
-        end = latest if space < 0 else space
-    return start, end
+def _quote(
+    review: sa.Row[*tuple[Any, ...]], text: str, span: tuple[int, int], bounds: tuple[int, int], longest: int
+) -> Quote:
+    """The text within the bounds. If that is too long, the part around the span, cut at spaces if it has any."""
+    first, last = span[0], min(span[1], span[0] + longest)
+    start, end = bounds
+    if end - start > longest:
+        start = max(start, min((first + last - longest) // 2, end - longest))
+        end = start + longest
+        if start > bounds[0]:
+            start = max(text.find(" ", start, first), start)
+        if end < bounds[1] and (space := text.rfind(" ", last, end)) > start + longest // 2:
+            end = space
+
+    before, after = text[start:first].lstrip(), text[last:end].rstrip()
+    return Quote(
+        *(review.source, review.review_id, review.product_id, review.day, review.given_stars),
+        text=before + text[first:last] + after,
+        start=len(before),
+        end=len(before) + last - first,
+        cut_before=bool(text[bounds[0] : start].strip()),
+        cut_after=bool(text[end : bounds[1]].strip()),
+    )

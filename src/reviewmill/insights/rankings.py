@@ -1,60 +1,169 @@
-"""What customers complain about most, or praise most."""
+"""What customers complain about, ask for or praise, with what to fix first at the top."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
+from math import hypot
+from typing import Literal
 
-import sqlalchemy as sa
+import numpy as np
 
-from reviewmill.insights.counts import (
-    ReviewTotals,
-    Selection,
-    commonest,
-    reviews_by_name,
-    reviews_naming,
-    reviews_read,
-)
+from reviewmill.insights.changes import complaint_rates, find_obstacle, period
+from reviewmill.insights.corpus import Integers
+from reviewmill.insights.costs import Cost, estimate_costs
 from reviewmill.insights.evidence import Evidence, gather_evidence
+from reviewmill.insights.groupings import Selection, Terms, Themes
+from reviewmill.insights.significance import Rate, find_shifts
+
+Order = Literal["cost", "reviews"]
+
+PRODUCTS = 3
+TREND_DAYS = 90
+TREND_REVIEWS = 500
+
+
+@dataclass(frozen=True)
+class Trend:
+    direction: Literal["rising", "falling", "unclear"]
+    since: date
+    now: Rate
+    before: Rate
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str
-    reviews: int
-    share: float
+    places: Integers
+    share: float | None
+    """None if it would rest on a sliver of the reviews."""
+    cost: Cost | None
+    mean_stars: float | None
     stars_gap: float | None
-    """These reviews' mean rating less that of the others: an association, not the aspect's effect."""
+    """Their mean rating less that of the other reviews."""
+    requests: int | None
+    """How many of its reviews put it as a request, if the grouping can tell."""
+    trend: Trend | None
+    products: Sequence[tuple[str, int]]
     evidence: Evidence
+
+    @property
+    def reviews(self) -> int:
+        return len(self.places)
+
+    @property
+    def nature(self) -> str | None:
+        if self.requests is None:
+            return None
+        if 3 * self.requests <= self.reviews:
+            return "fault"
+        return "wish" if 3 * self.requests >= 2 * self.reviews else "both"
 
 
 @dataclass(frozen=True)
 class Ranking:
     selection: Selection
-    total_reviews: int
+    order: Order
     entries: Sequence[Entry]
+    unlisted: int
+    unexplained: Rate | None
+    """The negative reviews that were read, and that come under no name."""
 
     @property
-    def why_empty(self) -> str:
-        scope, by = self.selection.scope, self.selection.by
-        if not self.total_reviews:
-            return f"No {scope} have been scored for {by}s. See `reviewmill status`, or widen the filters."
-        noun = "complaints" if self.selection.polarity == "negative" else "praise"
-        return f"Found no {noun} about any {by} in {scope.counting(self.total_reviews)}."
+    def is_close(self) -> bool:
+        """Whether chance alone could have put the first two in this order of cost."""
+        costs = [entry.cost for entry in self.entries[:2] if entry.cost]
+        if self.order != "cost" or len(costs) < 2:
+            return False
+        return costs[0].stars - costs[1].stars < hypot(*(cost.stars - cost.interval[0] for cost in costs))
 
 
-def rank(connection: sa.Connection, selection: Selection, limit: int = 10) -> Ranking:
-    read = reviews_read(connection, selection)
-    counts = reviews_by_name(connection, selection) if read.reviews else {}
-    names = commonest(counts, limit)
-    return Ranking(selection, read.reviews, [_entry(connection, selection, name, read) for name in names])
+def rank(selection: Selection, limit: int = 10, order: Order | None = None) -> Ranking:
+    """By cost, those whose cost is clear come first. The rest go by their number of reviews.
+
+    Aspects and topics go by reviews unless told otherwise: they are subjects, not things to fix.
+    """
+    corpus, labels, grouping = selection.corpus, selection.labels, selection.grouping
+    is_complaints = grouping.wanted == "complaints"
+    counts = labels.counts(corpus.read)
+    costs = estimate_costs(corpus, selection.all_labels) if is_complaints else {}
+
+    clear = np.zeros(len(counts))
+    if (order or ("reviews" if isinstance(grouping, Terms) else "cost")) == "cost":
+        for index, cost in costs.items():
+            clear[index] = round(cost.stars, 9) if cost.is_clear and counts[index] else 0
+    ranked = np.lexsort((-counts, -clear))[: np.count_nonzero(counts)]
+
+    trends, requests = _trends(selection), _requests(selection)
+    return Ranking(
+        selection=selection,
+        order="cost" if clear.any() else "reviews",
+        entries=[_entry(selection, index, costs.get(index), trends, requests) for index in ranked[:limit]],
+        unlisted=len(ranked[limit:]),
+        unexplained=_unexplained(selection) if is_complaints else None,
+    )
 
 
-def _entry(connection: sa.Connection, selection: Selection, name: str, read: ReviewTotals) -> Entry:
-    affected = reviews_naming(connection, selection, name)
-    stars, other_stars = affected.mean_stars, (read - affected).mean_stars
+def _entry(
+    selection: Selection,
+    index: int,
+    cost: Cost | None,
+    trends: dict[str, Trend],
+    requests: dict[str, int] | None,
+) -> Entry:
+    corpus, name = selection.corpus, selection.labels.names[index]
+    affected = corpus.only(selection.labels.places_of(index)) & corpus.read
+    places = np.flatnonzero(affected)
+    stars, other_stars = corpus.mean_stars(affected), corpus.mean_stars(corpus.read & ~affected)
+    has_products = len(selection.products.names) > 1 and corpus.scope.product is None
     return Entry(
         name=name,
-        reviews=affected.reviews,
-        share=affected.reviews / read.reviews,
+        places=places,
+        share=None if corpus.coverage.is_sliver else len(places) / corpus.coverage.read,
+        cost=cost,
+        mean_stars=stars,
         stars_gap=None if stars is None or other_stars is None else stars - other_stars,
-        evidence=gather_evidence(connection, selection, name),
+        requests=None if requests is None else requests.get(name, 0),
+        trend=trends.get(name),
+        products=selection.products.commonest(affected, PRODUCTS) if has_products else [],
+        evidence=gather_evidence(selection, name, places),
     )
+
+
+def _requests(selection: Selection) -> dict[str, int] | None:
+    if not isinstance(selection.grouping, Themes) or selection.grouping.wanted == "praise":
+        return None
+    labels = selection.of("requests").labels
+    return dict(zip(labels.names, labels.counts(selection.corpus.read).tolist(), strict=True))
+
+
+def _trends(selection: Selection) -> dict[str, Trend]:
+    """The newest quarter of the reviews against the rest. In a large store, the last 90 days."""
+    corpus = selection.corpus
+    days = np.sort(corpus.days[corpus.read & (corpus.days > 0)])
+    if not len(days):
+        return {}
+
+    start = max(days[len(days) * 3 // 4], min(days[-1] - TREND_DAYS + 1, days[-TREND_REVIEWS:][0]))
+    now, before = period(corpus, start, days[-1]), period(corpus, days[0], start - 1)
+    if find_obstacle(selection, now, before):
+        return {}
+
+    rates = complaint_rates(selection, now, before)
+    rises = {shift.name: shift.difference > 0 for shift in find_shifts(rates)}
+    return {
+        name: Trend(
+            "unclear" if name not in rises else "rising" if rises[name] else "falling",
+            now.since,
+            recent,
+            earlier,
+        )
+        for name, recent, earlier in rates
+    }
+
+
+def _unexplained(selection: Selection) -> Rate | None:
+    corpus = selection.corpus
+    negative = corpus.negative & corpus.read
+    if corpus.coverage.is_sliver or not negative.any():
+        return None
+    return Rate(int((negative & ~corpus.only(selection.all_labels.places)).sum()), int(negative.sum()))

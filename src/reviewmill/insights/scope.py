@@ -7,7 +7,6 @@ from difflib import get_close_matches
 import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.schema.base import day_of
 from reviewmill.schema.ledger import reviews
 from reviewmill.wording import counted
 
@@ -34,6 +33,20 @@ class Scope:
         if self.until and self.until < date.max:
             conditions.append(reviews.c.reviewed_at < _midnight(self.until + timedelta(days=1)))
         return conditions
+
+    def query(self, condition: str) -> str:
+        """SQL that a reader can run for the reviews in scope that meet a condition."""
+        conditions = (
+            condition,
+            self.source is not None and f"source = {literal(self.source)}",
+            "duplicate_of IS NULL" if self.product is None else f"product_id = {literal(self.product)}",
+            self.since and f"date(reviewed_at) >= '{self.since}'",
+            self.until and f"date(reviewed_at) <= '{self.until}'",
+        )
+        where = "\n  AND ".join(each for each in conditions if each)
+        return (
+            f"SELECT review_id, reviewed_at, given_stars, title, text\nFROM review_sentiment\nWHERE {where}"
+        )
 
     def __str__(self) -> str:
         return self._described("reviews")
@@ -68,8 +81,8 @@ def check_scope(connection: sa.Connection, scope: Scope) -> None:
         raise ReviewmillError(f"No review has the {noun} {value}. {remedy}")
 
 
-def newest_day(connection: sa.Connection, scope: Scope) -> date | None:
-    return connection.scalar(sa.select(day_of(sa.func.max(reviews.c.reviewed_at))).where(*scope.conditions()))
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
 def _midnight(day: date) -> datetime:

@@ -1,13 +1,34 @@
-"""The phrases that the terminal and the report share."""
+"""The phrases that the terminal, Markdown and the report share. A command stands between backticks."""
 
-from reviewmill.insights.changes import Comparison
-from reviewmill.insights.evidence import Origin
+from math import floor, log10
+
+from reviewmill.insights.changes import WEEK, Change, Comparison, Period
+from reviewmill.insights.corpus import FEWEST_REVIEWS, Corpus, Coverage, today
+from reviewmill.insights.costs import Cost
+from reviewmill.insights.evidence import Quote
+from reviewmill.insights.groupings import Selection
+from reviewmill.insights.rankings import Entry, Ranking, Trend
 from reviewmill.insights.significance import FALSE_DISCOVERY_RATE, Rate, Shift
 from reviewmill.wording import counted
 
-ASSOCIATION = "Their mean rating against that of the other reviews: an association, not a measured effect."
-NO_CHANGE = "No complaint rate moved by more than chance would explain."
+STALE_DAYS = 14
+
+COMMAND = r"(?P<command>`reviewmill [a-zA-Z ]+`)"
+COST = (
+    "A cost is how much higher the mean rating would be without that complaint, allowing for the others in "
+    "the same reviews. It is an estimate from the ratings, given with its 95% range."
+)
 METHOD = f"Listed only if chance is an unlikely cause (false discovery rate {FALSE_DISCOVERY_RATE:.0%})."
+NATURES = {"fault": "fault", "wish": "wish", "both": "fault and wish"}
+
+LANGUAGES = {
+    "ar": "Arabic", "cs": "Czech", "da": "Danish", "de": "German", "el": "Greek", "en": "English",
+    "es": "Spanish", "fa": "Persian", "fi": "Finnish", "fr": "French", "he": "Hebrew", "hi": "Hindi",
+    "hu": "Hungarian", "id": "Indonesian", "it": "Italian", "ja": "Japanese", "ko": "Korean",
+    "nl": "Dutch", "no": "Norwegian", "pl": "Polish", "pt": "Portuguese", "ro": "Romanian",
+    "ru": "Russian", "sv": "Swedish", "th": "Thai", "tr": "Turkish", "uk": "Ukrainian",
+    "vi": "Vietnamese", "zh": "Chinese",
+}
 
 
 def reviews(count: int) -> str:
@@ -15,30 +36,161 @@ def reviews(count: int) -> str:
 
 
 def percent(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+    """Never 0% or 100% unless it is exactly so."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.995 <= share < 1:
+        return ">99%"
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 
-def stars_gap(gap: float) -> str:
-    if abs(gap) < 0.05:
-        return "same stars"
-    return f"{abs(gap):.1f} stars {'lower' if gap < 0 else 'higher'}"
+def share(rate: Rate) -> str:
+    return percent(rate.share) if rate.total >= FEWEST_REVIEWS else f"{rate.reviews} of {rate.total}"
 
 
 def rate(rate: Rate) -> str:
-    return f"{percent(rate.share)} ({rate.reviews:,} of {rate.total:,})"
+    counts = f"{rate.reviews:,} of {rate.total:,}"
+    return f"{percent(rate.share)} ({counts})" if rate.total >= FEWEST_REVIEWS else counts
+
+
+def size(entry: Entry, covered: Coverage) -> str:
+    if entry.share is None or covered.read < FEWEST_REVIEWS:
+        return reviews(entry.reviews)
+    return f"{reviews(entry.reviews)} ({percent(entry.share)})"
+
+
+def stars(cost: Cost, amount: float | None = None) -> str:
+    """A clear cost, or an end of its range, with two decimals or as many as a small cost needs."""
+    return f"{cost.stars if amount is None else amount:.{max(2, -floor(log10(cost.stars / 4)))}f}"
+
+
+def cost_range(cost: Cost) -> str:
+    return " to ".join(stars(cost, end) for end in cost.interval)
+
+
+def cost(cost: Cost) -> str:
+    return f"costs {stars(cost)} stars ({cost_range(cost)})" if cost.is_clear else "no clear cost"
+
+
+def length(period: Period) -> str:
+    if period.days == WEEK:
+        return "week"
+    return counted(period.days, "day") if period.days % WEEK else f"{period.days // WEEK} weeks"
+
+
+def trend(trend: Trend) -> str:
+    if trend.direction == "unclear":
+        return "no clear trend"
+    return f"{trend.direction}: {percent(trend.now.share)} since {trend.since}, {percent(trend.before.share)} before"
 
 
 def difference(shift: Shift) -> str:
     digits = 1 if abs(shift.difference) >= 0.01 else 2
     middle, low, high = (f"{100 * share:+.{digits}f}" for share in (shift.difference, *shift.interval))
-    return f"{middle} points (95% interval {low} to {high})"
+    return f"{middle} points (95% range {low} to {high})"
+
+
+def overall(change: Change, comparison: Comparison) -> str:
+    assert comparison.periods
+    now, before = (period.mean_stars for period in comparison.periods)
+    moved = f"The share of negative reviews {'rose' if change.is_worse else 'fell'}"
+    return (
+        f"{moved}, and the mean rating went from {before:.1f} to {now:.1f}."
+        if now and before
+        else f"{moved}."
+    )
 
 
 def periods(comparison: Comparison) -> str:
-    now, before = comparison.now, comparison.before
-    return f"Complaints from {now} ({reviews(now.read)}) against {before} ({reviews(before.read)})"
+    assert comparison.periods
+    return " against ".join(f"{each} ({reviews(int(each.reviews.sum()))})" for each in comparison.periods)
 
 
-def origin(origin: Origin) -> str:
-    stars = origin.given_stars and f"{origin.given_stars:.2g}/5"
-    return ", ".join(str(part) for part in (origin.product_id, origin.day, stars) if part)
+def no_change(comparison: Comparison) -> str:
+    if comparison.obstacle:
+        return "The ratings moved no more than chance would explain."
+    return "No complaint rate moved by more than chance would explain."
+
+
+def unlisted(count: int, noun: str) -> str:
+    return f"Not shown: {counted(count, f'more {noun}')}. Raise --limit to see more."
+
+
+def unexplained(ranking: Ranking) -> str:
+    assert ranking.unexplained
+    noun, negative = ranking.selection.grouping.noun, ranking.unexplained
+    if not negative.reviews:
+        return f"Every negative review comes under some {noun}."
+    return f"No {noun} explains {rate(negative)} of the negative reviews."
+
+
+def why_empty(selection: Selection) -> str:
+    corpus, grouping = selection.corpus, selection.grouping
+    if not corpus.coverage.read:
+        return "There is nothing to rank."
+    within = corpus.scope.counting(corpus.coverage.read)
+    if grouping.by == "theme":
+        return f"Found no theme of {grouping.wanted} in {within}. A theme needs several reviews that agree."
+    if grouping.noun == "label":
+        return f"{grouping.by} labelled nothing in {within}."
+    return f"Found no {grouping.wanted} about any {grouping.noun} in {within}."
+
+
+def origin(quote: Quote) -> list[str]:
+    given = quote.given_stars and f"{quote.given_stars:.2g}/5"
+    return [str(part) for part in (quote.product_id, quote.day, given) if part]
+
+
+def coverage(selection: Selection) -> str:
+    """How many reviews an answer rests on, and why it leaves out the others."""
+    scope, covered = selection.corpus.scope, selection.corpus.coverage
+    if not covered.stored:
+        remedy = "Widen the dates." if scope.since or scope.until else "Load some with `reviewmill run FILE`."
+        return f"There are no {scope}. {remedy}"
+    if covered.read == covered.stored:
+        return f"Covers {'all ' if covered.read > 1 else ''}{scope.counting(covered.read)}."
+
+    unread, noun = covered.unread, selection.grouping.noun
+    reasons = {
+        f"in {_languages(covered)}, which the model does not read": covered.languages.total(),
+        "that the model could not read": unread["skipped"] - covered.languages.total(),
+        f"not read for {noun}s (run `reviewmill rescore`)": unread["scored"],
+        "still pending": unread["pending"],
+        "that failed (see `reviewmill status`)": unread["failed"],
+        "with no text": unread["empty"],
+        "copy of another" if covered.copies == 1 else "copies of others": covered.copies,
+    }
+    causes = sorted(filter(reasons.get, reasons), key=lambda cause: -reasons[cause])
+    return (
+        f"Covers {'only ' if covered.is_sliver else ''}{covered.read:,} of {scope.counting(covered.stored)}"
+        f"{', too few for any share' if covered.is_sliver and covered.read else ''}. "
+        f"Left out: {'; '.join(f'{reasons[cause]:,} {cause}' for cause in causes)}."
+    )
+
+
+def misdated(covered: Coverage) -> list[str]:
+    if not covered.misdated_example:
+        return []
+    review_id, day = covered.misdated_example
+    subject = "1 review has" if covered.misdated == 1 else f"{covered.misdated:,} reviews have"
+    return [f"{subject} an impossible date, which is ignored: {day} for review {review_id}, for instance."]
+
+
+def staleness(corpus: Corpus) -> list[str]:
+    span, until = corpus.span, corpus.scope.until
+    if not span or (age := ((until or today()) - span[1]).days) <= STALE_DAYS:
+        return []
+
+    days, unit = next(each for each in ((365, "year"), (30, "month"), (WEEK, "week")) if age >= 2 * each[0])
+    when = f"before {until}" if until else "ago"
+    return [
+        f"The newest review is from {span[1]}, {age // days} {unit}s {when}. Nothing is known of the time since."
+    ]
+
+
+def _languages(covered: Coverage) -> str:
+    codes = sorted(covered.languages, key=lambda code: (-covered.languages[code], code))
+    names = [LANGUAGES.get(code, code) for code in codes]
+    if len(names) > 3:
+        names[2:] = [f"{len(names) - 2} other languages"]
+    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

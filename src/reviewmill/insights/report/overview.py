@@ -1,100 +1,128 @@
 """The report's totals: of all the reviews, of each product, and of the latest loads."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
-from reviewmill.insights.counts import Selection, commonest
+from reviewmill.insights.corpus import NEGATIVE_SQL, Corpus, Integers, is_sliver
+from reviewmill.insights.evidence import Quote, gather_evidence
+from reviewmill.insights.groupings import Selection
 from reviewmill.insights.scope import Scope
-from reviewmill.schema.ledger import mentions, reviews
+from reviewmill.insights.significance import (
+    FALSE_DISCOVERY_RATE,
+    Rate,
+    fisher_p_value,
+    is_sizeable,
+    wilson_interval,
+)
 
-PRODUCTS = 10
+WORST_PRODUCTS = 15
+LARGEST_PRODUCTS = 10
+COMPLAINTS = 3
 LOADS = 7
 
 # A view, and so not among the schema's tables.
 load_progress = sa.table(
     "load_progress",
-    *map(sa.column, ("load_id", "source", "file", "state", "error", "rows_read", "new", "changed")),
-    *map(sa.column, ("unchanged", "rejected", "pending", "skipped", "failed")),
+    *map(sa.column, ("load_id", "source", "file", "state", "rows_read", "new", "changed")),
+    *map(sa.column, ("rejected", "pending", "failed")),
     sa.column("started_at", sa.DateTime),
 )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Summary:
-    """Reviews, counted in each of four ways."""
-
-    statuses: Counter[str] = field(default_factory=Counter)
-    sentiments: Counter[str] = field(default_factory=Counter)
-    given_stars: Counter[int] = field(default_factory=Counter)
-    predicted_stars: Counter[int] = field(default_factory=Counter)
-    stars_sum: float = 0
-
-    @property
-    def mean_stars(self) -> float | None:
-        return self.stars_sum / self.given_stars.total() if self.given_stars else None
+    negative: Rate
+    mean_stars: float | None
+    spread: Sequence[Rate]
+    """From one star to five."""
+    unrated: int
+    """How many of these stars were read from the text."""
 
 
 @dataclass(frozen=True)
 class Product:
     name: str
-    summary: Summary
+    reviews: int
+    mean_stars: float | None
+    negative: Rate
+    stands_out: bool
+    """Whether it is worse than the others by more than chance would explain."""
     complaints: Sequence[tuple[str, int]]
-    praise: Sequence[tuple[str, int]]
+    quotes: Sequence[Quote]
+    places: Integers
+    """Of its negative reviews or, if it has none, of them all."""
+    query: str
 
 
-@dataclass(frozen=True)
-class Products:
-    most_reviewed: Sequence[Product]
-    total: int
+def summarise(corpus: Corpus) -> Summary | None:
+    """None if only a sliver of the reviews have stars."""
+    stars, rated = corpus.stars[corpus.has_stars], int(corpus.rated.sum())
+    if is_sliver(len(stars), len(corpus.keys)):
+        return None
 
-
-def summarise(connection: sa.Connection, scope: Scope) -> Summary:
-    kind = (reviews.c.status, reviews.c.sentiment, reviews.c.given_stars, reviews.c.predicted_stars)
-    query = sa.select(*kind, sa.func.count()).where(*scope.conditions()).group_by(*kind)
-
-    summary = Summary()
-    for status, sentiment, given, predicted, count in connection.execute(query):
-        summary.statuses[status] += count
-        if sentiment:
-            summary.sentiments[sentiment] += count
-        if predicted:
-            summary.predicted_stars[predicted] += count
-        if given:
-            summary.given_stars[int(given + 0.5)] += count
-            summary.stars_sum += given * count
-    return summary
-
-
-def compare_products(connection: sa.Connection, selection: Selection) -> Products:
-    product = reviews.c.product_id
-    query = sa.select(product, sa.func.count()).where(product.is_not(None), *selection.scope.conditions())
-    sizes = dict(connection.execute(query.group_by(product)).all())
-    return Products(
-        [_product(connection, selection, name) for name in commonest(sizes, PRODUCTS)], len(sizes)
+    spread = np.bincount((stars + 0.5).astype(int).clip(1, 5), minlength=6)[1:]
+    return Summary(
+        negative=Rate(int(corpus.negative.sum()), len(stars)),
+        mean_stars=None if is_sliver(rated, len(corpus.keys)) else corpus.mean_stars(corpus.rated),
+        spread=[Rate(int(count), len(stars)) for count in spread],
+        unrated=len(stars) - rated,
     )
 
 
-def _product(connection: sa.Connection, selection: Selection, name: str) -> Product:
-    # Both polarities at once, so that SQLite starts from the product's reviews, not from every mention.
-    scope = replace(selection.scope, product=name)
-    query = (
-        sa.select(mentions.c.polarity, selection.name, sa.func.count(mentions.c.review_key.distinct()))
-        .join_from(reviews, mentions, mentions.c.review_key == reviews.c.review_key)
-        .where(mentions.c.polarity != "neutral", selection.name.is_not(None), *scope.conditions())
-        .group_by(selection.name, mentions.c.polarity)
+def compare_products(selection: Selection) -> list[Product]:
+    """The worst and the most reviewed, in order of the least share of negative reviews that each surely has."""
+    corpus, products = selection.corpus, selection.products
+    known, negative = products.counts(corpus.has_stars), products.counts(corpus.negative)
+    if np.count_nonzero(known) < 2 or is_sliver(int(corpus.has_stars.sum()), len(corpus.keys)):
+        return []
+
+    surely, _ = wilson_interval(negative, known.clip(min=1))
+    worst_first = np.lexsort((-known, -surely.round(9)))[: np.count_nonzero(known)]
+    chosen = {*worst_first[:WORST_PRODUCTS], *np.argsort(-known, kind="stable")[:LARGEST_PRODUCTS]}
+
+    def describe(index: int) -> Product:
+        rate = Rate(int(negative[index]), int(known[index]))
+        others = Rate(int(negative.sum()) - rate.reviews, int(known.sum()) - rate.total)
+
+        # Some product is always the worst, so the test allows for how many there are. It is one-sided.
+        chance = fisher_p_value(rate, others) / 2 * len(worst_first)
+        stands_out = (
+            rate.share > others.share and chance <= FALSE_DISCOVERY_RATE and is_sizeable(rate, others)
+        )
+        return _product(selection, index, rate, stands_out=stands_out)
+
+    return [describe(index) for index in worst_first if index in chosen]
+
+
+def _product(selection: Selection, index: int, negative: Rate, *, stands_out: bool) -> Product:
+    corpus, labels = selection.corpus, selection.labels
+    name, places = selection.products.names[index], selection.products.places_of(index)
+    own = corpus.only(places)
+    complaints = labels.commonest(own & corpus.read, COMPLAINTS)
+    unhappy = np.flatnonzero(own & corpus.negative)
+
+    quotes: Sequence[Quote] = ()
+    if stands_out:
+        chief = complaints[0][0] if complaints else None
+        quotes = gather_evidence(selection, chief, labels.within(chief, own) if chief else unhappy).quotes
+
+    condition = NEGATIVE_SQL if len(unhappy) else ""
+    return Product(
+        name=name,
+        reviews=len(places),
+        mean_stars=corpus.mean_stars(own),
+        negative=negative,
+        stands_out=stands_out,
+        complaints=complaints,
+        quotes=quotes,
+        places=unhappy if len(unhappy) else places,
+        query=replace(corpus.scope, product=name).query(condition),
     )
-    rows = connection.execute(query).all()
-
-    def leading(wanted: str) -> list[tuple[str, int]]:
-        counts = {subject: count for polarity, subject, count in rows if polarity == wanted}
-        return [(subject, counts[subject]) for subject in commonest(counts, 2)]
-
-    return Product(name, summarise(connection, scope), leading("negative"), leading("positive"))
 
 
 def recent_loads(connection: sa.Connection, scope: Scope) -> list[dict[str, Any]]:

@@ -1,59 +1,84 @@
-"""Sentiment by day, week or month, whichever suits the span of the reviews."""
+"""Rates by day, week, month, quarter or year, whichever suits the span and the number of the reviews."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-import sqlalchemy as sa
+import numpy as np
 
-from reviewmill.insights.scope import Scope
-from reviewmill.schema.base import day_of
+from reviewmill.insights.corpus import FEWEST_REVIEWS, Corpus, Integers, Mask
+from reviewmill.insights.groupings import Selection
+from reviewmill.insights.significance import Rate
 from reviewmill.schema.ledger import reviews
 
-MOST_STEPS = 18
-
-
-@dataclass(frozen=True)
-class Step:
-    start: date
-    sentiments: Counter[str]
+UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
+MOST_STEPS = 40
+FEWEST_STEPS = 4
+FEWEST_IN_STEP = 10
+OLDEST_LEFT_OUT = 0.01
 
 
 @dataclass(frozen=True)
 class Timeline:
+    corpus: Corpus
     unit: str
-    steps: Sequence[Step]
-    """The latest, with none missing between them."""
-    first_day: date
-    last_day: date
+    starts: Sequence[date]
+    """With none missing between them."""
+    steps: Integers
+    """For each review, one more than its step's index, or 0 if it is in none."""
+    read: Integers
     mixes_models: bool
 
+    @property
+    def labels(self) -> list[str]:
+        formats = {"year": "{0:%Y}", "quarter": "Q{1} {0:%Y}", "month": "{0:%b %Y}"}
+        pattern = formats.get(self.unit, "{0.day} {0:%b}")
+        return [pattern.format(start, (start.month + 2) // 3) for start in self.starts]
 
-def sentiment_over_time(connection: sa.Connection, scope: Scope) -> Timeline | None:
-    kind = (day_of(reviews.c.reviewed_at), reviews.c.sentiment, reviews.c.model_version)
-    known = (reviews.c.reviewed_at.is_not(None), reviews.c.sentiment.is_not(None))
-    query = sa.select(*kind, sa.func.count()).where(*known, *scope.conditions()).group_by(*kind)
-    rows = connection.execute(query).all()
-    if not rows:
+    def negative(self) -> list[Rate | None]:
+        return self._rates(self.corpus.negative, _counts(self.steps[self.corpus.has_stars], self.starts))
+
+    def naming(self, places: Integers) -> list[Rate | None]:
+        return self._rates(places, self.read)
+
+    def _rates(self, among: Mask | Integers, totals: Integers) -> list[Rate | None]:
+        """None for a step with too few reviews."""
+        pairs = zip(_counts(self.steps[among], self.starts).tolist(), totals.tolist(), strict=True)
+        return [Rate(count, total) if total >= FEWEST_IN_STEP else None for count, total in pairs]
+
+
+def timeline_of(selection: Selection) -> Timeline | None:
+    corpus = selection.corpus
+    days = corpus.days[corpus.days > 0]
+    if not len(days):
         return None
 
-    first_day, last_day = min(row[0] for row in rows), max(row[0] for row in rows)
-    span = (last_day - first_day).days
-    unit = "day" if span < MOST_STEPS else "week" if span < 7 * (MOST_STEPS - 1) else "month"
+    # A few stray old dates must not squeeze all the rest into one step.
+    first, last = int(np.quantile(days, OLDEST_LEFT_OUT, method="lower")), int(days.max())
+    fitting = [unit for unit, length in UNIT_DAYS.items() if (last - first) / length < MOST_STEPS - 1] or [
+        "year"
+    ]
+    detailed = [unit for unit in fitting if (last - first) / UNIT_DAYS[unit] >= FEWEST_STEPS - 1] or fitting[
+        :1
+    ]
+    full = (unit for unit in detailed if len(days) * UNIT_DAYS[unit] >= FEWEST_REVIEWS * (last - first + 1))
+    unit = next(full, detailed[-1])
 
-    starts = [_start(last_day, unit)]
-    while len(starts) < MOST_STEPS and starts[-1] > first_day:
-        starts.append(_start(starts[-1] - timedelta(days=1), unit))
+    starts = [_start(date.fromordinal(last), unit)]
+    while starts[0].toordinal() > first:
+        starts.insert(0, _start(starts[0] - timedelta(days=1), unit))
 
-    steps = {start: Step(start, Counter()) for start in reversed(starts)}
-    versions = set()
-    for day, sentiment, version, count in rows:
-        if step := steps.get(_start(day, unit)):
-            step.sentiments[sentiment] += count
-            versions.add(version)
-    return Timeline(unit, list(steps.values()), first_day, last_day, mixes_models=len(versions) > 1)
+    steps = np.searchsorted([start.toordinal() for start in starts], corpus.days, side="right")
+    uses_models = (corpus.has_stars & ~corpus.rated).any()
+    mixes_models = bool(uses_models) and len(selection.values(reviews.c.model_version, corpus.scope)) > 1
+    return Timeline(corpus, unit, starts, steps, _counts(steps[corpus.read], starts), mixes_models)
+
+
+def _counts(steps: Integers, starts: Sequence[date]) -> Integers:
+    return np.bincount(steps, minlength=len(starts) + 1)[1:]
 
 
 def _start(day: date, unit: str) -> date:
-    return day - timedelta(days={"day": 0, "week": day.weekday(), "month": day.day - 1}[unit])
+    if months := {"month": 1, "quarter": 3, "year": 12}.get(unit):
+        return date(day.year, day.month - (day.month - 1) % months, 1)
+    return day - timedelta(days=day.weekday() if unit == "week" else 0)

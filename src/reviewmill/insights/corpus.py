@@ -1,0 +1,267 @@
+"""The reviews in scope, as arrays with a place for each, and the names that they come under.
+
+Columns are fetched as one string of numbers each: at a million reviews, that is ten times as quick as rows.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from reviewmill.insights.scope import Scope
+from reviewmill.schema.base import day_of
+from reviewmill.schema.ledger import reviews
+
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+NEGATIVE_STARS = 2.5
+"""A review with fewer stars than this is negative."""
+NEGATIVE_SQL = f"coalesce(given_stars, predicted_stars) < {NEGATIVE_STARS}"
+EARLIEST_DAY = date(1990, 1, 1)
+"""Exports write 1970, 1900 or the year 1 for a date that they lack."""
+FEWEST_REVIEWS = 20
+LEAST_READ = 0.1
+
+_JULIAN_DAY_OF_ORDINAL_0 = 1_721_424.5
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many reviews an answer rests on, and why it leaves out the others."""
+
+    stored: int
+    read: int
+    copies: int
+    unread: Counter[str]
+    """By status, in which `scored` stands for those that only other analyzers have read."""
+    languages: Counter[str]
+    """Of the skipped."""
+    misdated: int
+    misdated_example: tuple[str, date] | None
+
+    @property
+    def is_sliver(self) -> bool:
+        return is_sliver(self.read, self.stored - self.copies - self.unread["empty"])
+
+
+def is_sliver(read: int, written: int) -> bool:
+    """Whether too few of the written reviews were read for a share of them to say anything of the rest."""
+    return not read or read < written * (LEAST_READ if read >= FEWEST_REVIEWS else 0.5)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Pairs of a name and a review's place, in order. A review that names a thing three times counts once."""
+
+    names: Sequence[str]
+    indexes: Integers
+    places: Integers
+
+    def counts(self, among: Mask) -> Integers:
+        return np.bincount(self.indexes[among[self.places]], minlength=len(self.names))
+
+    def places_of(self, index: int) -> Integers:
+        return self.places[slice(*np.searchsorted(self.indexes, [index, index + 1]))]
+
+    def within(self, name: str, among: Mask) -> Integers:
+        places = self.places_of(self.names.index(name))
+        return places[among[places]]
+
+    def commonest(self, among: Mask, limit: int) -> list[tuple[str, int]]:
+        counts = self.counts(among)
+        return [
+            (self.names[i], int(counts[i])) for i in np.argsort(-counts, kind="stable")[:limit] if counts[i]
+        ]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Of several copies of a review, only the first in scope is here."""
+
+    scope: Scope
+    keys: Integers
+    days: Integers
+    """As ordinals. 0 stands for no date, or an impossible one."""
+    stars: NDArray[np.float64]
+    """Those given, or else those read from the text, or else NaN."""
+    rated: Mask
+    written: Mask
+    read: Mask
+    unfinished: Mask
+    coverage: Coverage
+
+    @property
+    def has_stars(self) -> Mask:
+        return ~np.isnan(self.stars)
+
+    @property
+    def negative(self) -> Mask:
+        return self.stars < NEGATIVE_STARS
+
+    @property
+    def span(self) -> tuple[date, date] | None:
+        days = self.days[self.days > 0]
+        return (date.fromordinal(days.min()), date.fromordinal(days.max())) if days.size else None
+
+    def between(self, since: date, until: date) -> Mask:
+        return (self.days >= since.toordinal()) & (self.days <= until.toordinal())
+
+    def only(self, places: Integers) -> Mask:
+        mask = np.zeros(len(self.keys), bool)
+        mask[places] = True
+        return mask
+
+    def mean_stars(self, among: Mask) -> float | None:
+        """Of the ratings that were given."""
+        given = self.stars[among & self.rated]
+        return float(given.mean()) if given.size else None
+
+    def labels(self, groups: Sequence[tuple[str, Integers]]) -> Labels:
+        """From each name's review keys. Names are sorted here, so that both databases break ties alike."""
+        groups = sorted(groups, key=lambda group: group[0])
+        indexes = np.repeat(np.arange(len(groups)), [len(keys) for _, keys in groups])
+        places, found = _find(self.keys, _joined([keys for _, keys in groups]))
+
+        pairs = np.sort(indexes[found] << 32 | places[found])
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        return Labels([name for name, _ in groups], pairs >> 32, pairs & (2**32 - 1))
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+def read_corpus(
+    connection: sa.Connection, scope: Scope, version: sa.ColumnElement[Any], waiting: Integers
+) -> Corpus:
+    """`version` is null unless a review was read. The `waiting` keys were, but their results are not ready."""
+    columns = (
+        reviews.c.review_key,
+        sa.func.coalesce(_ordinal(connection, reviews.c.reviewed_at), 0),
+        sa.func.coalesce(sa.cast(reviews.c.given_stars * 1000, sa.Integer), 0),
+        sa.func.coalesce(reviews.c.predicted_stars, 0),
+    )
+    lists = connection.execute(sa.select(*map(_listed, columns)).where(*scope.conditions())).one()
+    table = np.stack([_parsed(each) for each in lists])
+    table = table[:, np.argsort(table[0], kind="stable")]
+
+    # A day's grace is for zones ahead of UTC.
+    impossible = (table[1] != 0) & (
+        (table[1] < EARLIEST_DAY.toordinal()) | (table[1] > (today() + timedelta(days=1)).toordinal())
+    )
+    misdated = table[0, impossible]
+    table[1, impossible] = 0
+    if scope.since or scope.until:
+        table = table[:, ~impossible]
+
+    stored = table.shape[1]
+    keys, days, given, predicted = table[:, ~_copies(connection, table[0])]
+    statuses, languages = _unread(connection, scope, version, keys)
+    statuses["pending"] |= _among(keys, waiting)
+    read = ~np.logical_or.reduce(list(statuses.values()))
+    return Corpus(
+        scope=scope,
+        keys=keys,
+        days=days,
+        stars=np.select([given > 0, predicted > 0], [given / 1000, predicted], np.nan),
+        rated=given > 0,
+        written=~statuses["empty"],
+        read=read,
+        unfinished=statuses["pending"] | statuses["failed"],
+        coverage=Coverage(
+            stored=stored,
+            read=int(read.sum()),
+            copies=stored - len(keys),
+            unread=Counter({status: int(mask.sum()) for status, mask in statuses.items()}),
+            languages=languages,
+            misdated=len(misdated),
+            misdated_example=_identify(connection, int(misdated[0])) if len(misdated) else None,
+        ),
+    )
+
+
+def keys_by(connection: sa.Connection, query: sa.Select[Any, int]) -> list[tuple[Any, Integers]]:
+    """Group a query's second column, of review keys, by its first."""
+    name, key = query.selected_columns
+    grouped = query.with_only_columns(name, _listed(key)).group_by(name)
+    return [(value, _parsed(keys)) for value, keys in connection.execute(grouped)]
+
+
+def read_keys(connection: sa.Connection, query: sa.Select[int]) -> Integers:
+    [key] = query.selected_columns
+    return _parsed(connection.scalar(query.with_only_columns(_listed(key))))
+
+
+def _listed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[str]:
+    return sa.func.aggregate_strings(sa.cast(column, sa.Text), ",")
+
+
+def _parsed(numbers: str | None) -> Integers:
+    return np.fromstring(numbers or "", np.int64, sep=",")
+
+
+def _joined(arrays: Sequence[Integers]) -> Integers:
+    return np.concatenate([np.zeros(0, np.int64), *arrays])
+
+
+def _ordinal(connection: sa.Connection, time: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    if connection.dialect.name == "sqlite":
+        return sa.cast(sa.func.julianday(time) - _JULIAN_DAY_OF_ORDINAL_0, sa.Integer)
+    return sa.type_coerce(day_of(time) - date.min, sa.Integer) + 1
+
+
+def _find(keys: Integers, wanted: Integers) -> tuple[Integers, Mask]:
+    """The place of each wanted key among the sorted keys, and whether it is there at all."""
+    places = np.searchsorted(keys, wanted)
+    return places, np.append(keys, -1)[places] == wanted
+
+
+def _among(keys: Integers, wanted: Integers) -> Mask:
+    places, found = _find(keys, wanted)
+    return np.bincount(places[found], minlength=len(keys)) > 0
+
+
+def _copies(connection: sa.Connection, keys: Integers) -> Mask:
+    """A copy stands in for its original if that is out of scope, as under one variant of a product."""
+    query = sa.select(*map(_listed, reviews.c["review_key", "duplicate_of"]))
+    copies, originals = map(
+        _parsed, connection.execute(query.where(reviews.c.duplicate_of.is_not(None))).one()
+    )
+    order = np.argsort(copies)
+    order = order[_find(keys, copies[order])[1]]
+    copies, originals = copies[order], originals[order]
+
+    _, firsts = np.unique(originals, return_index=True)
+    stand_ins = firsts[~_find(keys, originals[firsts])[1]]
+    return _among(keys, np.delete(copies, stand_ins))
+
+
+def _unread(
+    connection: sa.Connection, scope: Scope, version: sa.ColumnElement[Any], keys: Integers
+) -> tuple[dict[str, Mask], Counter[str]]:
+    """The reviews that were not read, by status, and how many of the skipped are in each language."""
+    kind = reviews.c["status", "language"]
+    query = sa.select(*kind, _listed(reviews.c.review_key)).where(version.is_(None), *scope.conditions())
+
+    statuses = {
+        name: np.zeros(len(keys), bool) for name in ("skipped", "scored", "pending", "failed", "empty")
+    }
+    languages: Counter[str] = Counter()
+    for status, language, listed in connection.execute(query.group_by(*kind)):
+        mask = _among(keys, _parsed(listed))
+        statuses[status] |= mask
+        if status == "skipped" and language and mask.any():
+            languages[language] += int(mask.sum())
+    return statuses, languages
+
+
+def _identify(connection: sa.Connection, key: int) -> tuple[str, date]:
+    query = sa.select(reviews.c.review_id, day_of(reviews.c.reviewed_at)).where(reviews.c.review_key == key)
+    review_id, day = connection.execute(query).one()
+    return review_id, day

@@ -1,0 +1,104 @@
+"""How many stars each complaint costs the mean rating, allowing for reviews that hold several.
+
+A review has four stars to lose, and each complaint in it takes its own share of those that are left. So a
+harmless remark that comes with a grave fault is not blamed for it, and a one-star review cannot lose its
+stars twice. That is a regression with a log link. A complaint's cost is what the fitted mean gains when it
+is taken out of every review.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reviewmill.insights.corpus import Corpus, Labels
+from reviewmill.insights.significance import Z_95
+
+STARS_TO_LOSE = 4
+FEWEST_CONTENT_REVIEWS = 10
+MOST_REVIEWS = 150_000
+MOST_NAMES = 200
+
+# The prior, as standard deviations of the log of the share of stars that is kept. A complaint with a few
+# reviews is taken to be much like the others, until they show otherwise.
+SPREAD_OF_ALL = 2.0
+SPREAD_BETWEEN = 0.7
+USUAL_DISPERSION = 0.2
+
+MOST_STEPS = 30
+
+
+@dataclass(frozen=True)
+class Cost:
+    stars: float
+    interval: tuple[float, float]
+
+    @property
+    def is_clear(self) -> bool:
+        return self.interval[0] > 0
+
+
+def estimate_costs(corpus: Corpus, labels: Labels) -> dict[int, Cost]:
+    """By the name's index. There are none unless some reviews show what content customers give."""
+    usable = corpus.read & corpus.has_stars
+    if corpus.coverage.is_sliver or np.count_nonzero(corpus.stars[usable] >= 4) < FEWEST_CONTENT_REVIEWS:
+        return {}
+
+    places = np.flatnonzero(usable)
+    if len(places) > MOST_REVIEWS:
+        places = np.sort(np.random.default_rng(0).choice(places, MOST_REVIEWS, replace=False))
+    sampled = labels.counts(corpus.only(places))
+    chosen = np.argsort(-sampled, kind="stable")[: min(MOST_NAMES, np.count_nonzero(sampled))]
+    if not len(chosen):
+        return {}
+
+    gains, variances = _gains([labels.places_of(index) for index in chosen], places, corpus.stars)
+
+    # The gains are for the sample. How common a complaint is comes from every review, and varies by chance too.
+    counts = labels.counts(usable)[chosen]
+    scale = STARS_TO_LOSE * counts / sampled[chosen] / usable.sum()
+    stars = gains * scale
+    reach = Z_95 * np.sqrt(variances * scale**2 + stars**2 * (1 / counts - 1 / usable.sum()))
+    return {
+        int(index): Cost(float(middle), (float(middle - error), float(middle + error)))
+        for index, middle, error in zip(chosen, stars, reach, strict=True)
+    }
+
+
+def _gains(columns: list[np.ndarray], places: np.ndarray, stars: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each column of places, what the fitted shares would gain in all without it, and that sum's variance."""
+    from scipy import sparse
+
+    row_of = np.full(len(stars), -1)
+    row_of[places] = np.arange(len(places))
+    rows = [each[each >= 0] for each in (row_of[column] for column in [places, *columns])]
+    starts = np.cumsum([0, *map(len, rows)])
+    design = sparse.csc_array((np.ones(starts[-1]), np.concatenate(rows), starts)).tocsr()
+    transposed = design.T.tocsr()
+    kept = ((stars[places] - 1) / STARS_TO_LOSE).clip(0, 1)
+
+    def weighted(weights: np.ndarray) -> np.ndarray:
+        return np.asarray((transposed.multiply(weights).tocsr() @ design).toarray())
+
+    penalty = np.zeros((len(rows), len(rows)))
+    prior = SPREAD_BETWEEN**2 * np.eye(len(columns)) + SPREAD_OF_ALL**2
+    penalty[1:, 1:] = USUAL_DISPERSION * np.linalg.inv(prior)
+
+    # Newton's method, from each column's own mean.
+    effects = np.log((transposed @ kept + kept.mean()) / (np.diff(starts) + 1) / kept.mean()) / 2
+    effects[0] = np.log(kept.mean())
+    for _ in range(MOST_STEPS):
+        fitted = np.exp(design @ effects)
+        information = weighted(fitted)
+        step = np.linalg.solve(information + penalty, transposed @ (kept - fitted) - penalty @ effects)
+        if np.abs(step).max() < 1e-3:
+            break
+        effects += step / max(1, np.abs(step).max())
+
+    # A share varies most when it is near a half, so the errors are those of a sandwich estimator.
+    spread = fitted.clip(0.05, 0.95) * (1 - fitted.clip(0.05, 0.95))
+    noise = weighted(spread * np.sum((kept - fitted) ** 2) / spread.sum()) + USUAL_DISPERSION * penalty
+    bread = np.linalg.inv(information + penalty)
+
+    totals, factors = np.diag(information), np.exp(-effects)
+    slopes = (information * (factors - 1)[:, None] - np.diag(factors * totals))[1:] @ bread
+    return (totals * (factors - 1))[1:], np.sum(slopes @ noise * slopes, axis=1)
