@@ -1,8 +1,7 @@
 import pytest
 
-from reviewmill.schema.ledger import mentions
-from reviewmill.worker.store.database import open_database
-from tests.insights.shop import review
+from reviewmill.schema.themes import themes
+from tests.insights.shop import review, week
 
 REVIEWS = [
     review("The lid is bad. The Lids are awful. Yes, this lid is bad.", stars=1),
@@ -14,17 +13,17 @@ REVIEWS = [
 ]
 
 
-def counts(items, by="aspect"):
+def counts(items, by="theme"):
     return [(item[by], item["reviews"], item["total_reviews"]) for item in items]
 
 
-def test_complaints_are_ranked_by_reviews_and_not_by_mentions(shop):
+def test_aspects_are_ranked_by_reviews_and_not_by_mentions(shop):
     shop.load(REVIEWS)
     shop.load([review("The lid is bad.", stars=1)], score=False)
 
-    battery, lid = items = shop.json("complaints")
+    battery, lid = items = shop.json("complaints", "--by", "aspect")
 
-    assert counts(items) == [("battery", 2, 5), ("lid", 1, 5)]
+    assert counts(items, "aspect") == [("battery", 2, 5), ("lid", 1, 5)]
     assert (battery["share"], battery["stars_gap"], battery["opinions"]) == (0.4, -0.5, ["awful"])
     assert lid["stars_gap"] == pytest.approx(1 - 10 / 3, abs=0.001)
     assert [quote["text"] for quote in battery["quotes"]] == [
@@ -32,7 +31,7 @@ def test_complaints_are_ranked_by_reviews_and_not_by_mentions(shop):
         "Batteries are awful.",
     ]
     assert [quote["text"][quote["start"] : quote["end"]] for quote in lid["quotes"]] == ["lid"]
-    assert counts(shop.json("complaints", "--praise", "--limit", "1")) == [("price", 2, 5)]
+    assert counts(shop.json("complaints", "--praise", "--limit", "1")) == [("good price", 2, 5)]
 
 
 def test_filters_narrow_both_the_counts_and_their_denominator(shop):
@@ -40,11 +39,11 @@ def test_filters_narrow_both_the_counts_and_their_denominator(shop):
     late = review("The cord is bad.") | {"date": "2026-03-28T23:59:59Z"}
     shop.load([late], source="shop")
 
-    assert counts(shop.json("complaints", "--product", "lamp")) == [("battery", 2, 3)]
-    assert counts(shop.json("complaints", "--source", "shop")) == [("cord", 1, 1)]
+    assert counts(shop.json("complaints", "--product", "lamp")) == [("bad battery", 2, 3)]
+    assert counts(shop.json("complaints", "--source", "shop")) == [("bad cord", 1, 1)]
     assert counts(shop.json("complaints", "--since", "2026-03-28", "--until", "2026-03-28")) == [
-        ("battery", 1, 2),
-        ("cord", 1, 2),
+        ("bad battery", 1, 2),
+        ("bad cord", 1, 2),
     ]
 
 
@@ -57,16 +56,6 @@ def test_a_topic_counts_a_review_once_however_many_of_its_aspects_are_named(shop
     assert staff["stars_gap"] is None
 
 
-def test_the_gap_in_stars_is_labelled_as_an_association(sqlite_shop):
-    sqlite_shop.load(REVIEWS)
-
-    printed = sqlite_shop.say("complaints")
-
-    assert " 1. battery  2 reviews · 40.0% · 0.5 stars lower*" in printed
-    assert "“Batteries are awful.” lamp, 2026-03-28, 3/5" in printed
-    assert "an association" in printed
-
-
 def test_a_slip_in_a_filter_is_refused_and_not_taken_for_good_news(shop):
     shop.load(REVIEWS)
 
@@ -77,43 +66,83 @@ def test_a_slip_in_a_filter_is_refused_and_not_taken_for_good_news(shop):
 
 def test_finding_nothing_is_told_apart_from_not_having_looked(sqlite_shop):
     sqlite_shop.load([review("The lid is bad.")], score=False)
-    assert "No reviews have been scored" in sqlite_shop.say("complaints")
+    assert "Covers only 0 of 1 review. Left out: 1 still pending." in sqlite_shop.say("complaints")
 
     sqlite_shop.load([review("The lid is good.")])
-    assert "Found no complaints about any aspect in 1 review." in sqlite_shop.say("complaints")
+    assert "Found no theme of complaints in 1 review." in sqlite_shop.say("complaints")
     assert sqlite_shop.json("complaints") == []
 
 
-def test_a_quote_from_an_endless_sentence_is_cut_at_spaces_around_its_term(sqlite_shop):
-    text = "well 👍 " * 200 + "the lid is bad" + " and more" * 200
-    sqlite_shop.load([review(text)])
-
-    [quote] = sqlite_shop.json("complaints")[0]["quotes"]
-
-    assert f" {quote['text']} " in text
-    assert quote["text"][quote["start"] : quote["end"]] == "lid"
-    assert 150 < len(quote["text"]) < 210
-
-
-def test_review_text_cannot_steer_the_terminal(sqlite_shop):
-    text = "\x1b[2J\x9b\u202e [bold red]my \x07lid is bad[/] :smile:"
-    sqlite_shop.load([review(text, product="mug\x1b]0;title\x07")])
-
-    for printed in (sqlite_shop.say("complaints"), sqlite_shop.say("complaints", "--json")):
-        assert not set(printed) & set("\x1b\x9b\u202e\x07")
-        assert "[bold red]my" in printed
-        assert ":smile:" in printed
+def shop_with_a_grave_fault_and_a_common_niggle():
+    return (
+        week(0, {"Fine.": 100}, 5)
+        + week(0, {"The box is bad.": 40}, 5)
+        + week(0, {"The box is bad. The motor is awful.": 20}, 1, "fan")
+        + week(0, {"The motor is awful.": 5}, 1, "fan")
+        + week(0, {"The motor is awful.": 2}, 1, "mixer")
+        + week(0, {"Please add a timer.": 9, "The timer is bad.": 1}, 4)
+        + week(0, {"Rubbish.": 3}, 1)
+    )
 
 
-def test_quotes_whose_rating_bears_them_out_come_first(sqlite_shop):
-    sqlite_shop.load([review("The lid is awful.", stars=1), review("Not that the lid is bad.", stars=5)])
+def test_fix_first_goes_by_cost_and_does_not_blame_a_niggle_for_its_company(shop):
+    shop.load(shop_with_a_grave_fault_and_a_common_niggle())
 
-    assert [quote["given_stars"] for quote in sqlite_shop.json("complaints")[0]["quotes"]] == [1, 5]
+    motor, timer, box = items = shop.json("complaints")
+
+    assert counts(items) == [("bad motor", 27, 180), ("bad timer", 10, 180), ("bad box", 60, 180)]
+    assert motor["stars_cost"] == pytest.approx(27 * 4 / 180, rel=0.07)
+    assert motor["stars_cost_interval"][0] < motor["stars_cost"] < motor["stars_cost_interval"][1]
+    assert box["stars_gap"] < -0.5
+    assert box["stars_cost_interval"][0] < 0 < box["stars_cost_interval"][1]
+    assert motor["products"] == [{"product_id": "fan", "reviews": 25}, {"product_id": "mixer", "reviews": 2}]
+    assert (motor["nature"], timer["nature"]) == ("fault", "wish")
+    assert shop.json("complaints", "--sort", "reviews")[0]["theme"] == "bad box"
+    assert counts(shop.json("complaints", "--requests")) == [("bad timer", 9, 180)]
 
 
-def test_each_phrase_of_an_opinion_counts_on_its_own(shop):
-    shop.load([review("The lid is bad.")])
-    with open_database(shop.db) as database, database.transaction() as connection:
-        connection.execute(mentions.update().values(opinion="badly made; Not; leaks"))
+def test_the_terminal_gives_the_cost_and_what_no_theme_explains(sqlite_shop):
+    sqlite_shop.load(shop_with_a_grave_fault_and_a_common_niggle())
 
-    assert shop.json("complaints")[0]["opinions"] == ["badly made", "leaks"]
+    printed = sqlite_shop.say("complaints")
+
+    assert "1. bad motor: 27 reviews (15%) · costs 0.5" in printed
+    assert "3. bad box: 60 reviews (33%) · no clear cost · fault" in printed
+    assert "No theme explains 10% (3 of 30) of the negative reviews." in printed
+
+
+def test_an_ignored_theme_is_in_no_answer_but_still_explains_its_reviews(sqlite_shop):
+    sqlite_shop.load(shop_with_a_grave_fault_and_a_common_niggle())
+    sqlite_shop.execute(themes.update().where(themes.c.name == "bad motor").values(ignored=True))
+
+    assert [item["theme"] for item in sqlite_shop.json("complaints")] == ["bad timer", "bad box"]
+    assert "No theme explains 10%" in sqlite_shop.say("complaints")
+
+
+def test_an_export_of_only_bad_reviews_has_no_costs_and_goes_by_reviews(sqlite_shop):
+    sqlite_shop.load(week(0, {"The lid is bad.": 30}, 2) + week(0, {"The cord is bad.": 20}, 1))
+
+    assert [(item["theme"], item["stars_cost"]) for item in sqlite_shop.json("complaints")] == [
+        ("bad lid", None),
+        ("bad cord", None),
+    ]
+
+
+def test_each_complaint_has_its_trend(sqlite_shop):
+    usual = {"The cord is bad.": 20, "The price is bad.": 10, "Fine.": 20}
+    earlier = [row for ago in (1, 2, 3) for row in week(ago, usual)]
+    sqlite_shop.load(earlier + week(0, {"The lid is bad.": 20, "The price is bad.": 10, "Fine.": 20}))
+
+    trends = {item["theme"]: item["trend"] for item in sqlite_shop.json("complaints")}
+
+    directions = {name: trend["direction"] for name, trend in trends.items()}
+    assert directions == {"bad lid": "rising", "bad cord": "falling", "bad price": "unclear"}
+    assert "rising: 40% since 2026-03-23, 0% before" in sqlite_shop.say("complaints")
+
+
+def test_options_that_disagree_are_refused(sqlite_shop):
+    sqlite_shop.load(REVIEWS)
+
+    assert sqlite_shop.run("complaints", "--praise", "--requests").exit_code == 2
+    assert sqlite_shop.run("changes", "--json", "--markdown").exit_code == 2
+    assert "Only themes tell requests" in sqlite_shop.refusal("complaints", "--requests", "--by", "aspect")

@@ -45,3 +45,16 @@ def test_only_stars_at_the_other_end_from_the_text_are_mismatches(shop):
     rows = values(shop, "SELECT text, given_stars, total_reviews FROM rating_mismatches ORDER BY text")
 
     assert rows == [("The lid is bad.", 5, 7), ("The lid is good.", 2, 7)]
+
+
+def test_themes_are_counted_by_product_and_by_week(shop):
+    shop.load(
+        [review("The lid is bad. Please add a lid."), review("The lid is good."), review("Fine.", days_ago=7)]
+    )
+
+    counts = "theme, kind, reviews, total_reviews, share"
+    assert values(shop, f"SELECT {counts} FROM weekly_themes ORDER BY theme") == [
+        ("bad lid", "complaint", 1, 2, 0.5),
+        ("good lid", "praise", 1, 2, 0.5),
+    ]
+    assert values(shop, "SELECT product_id, total_reviews FROM product_themes") == [("mug", 3)] * 2

@@ -140,7 +140,7 @@ def today() -> date:
 def read_corpus(
     connection: sa.Connection, scope: Scope, version: sa.ColumnElement[Any], waiting: Integers
 ) -> Corpus:
-    """`version` is null unless a review was read. The `waiting` keys were, but their results are not ready."""
+    """`version` is null unless a review was read. Those `waiting` were, but are not grouped yet."""
     columns = (
         reviews.c.review_key,
         sa.func.coalesce(_ordinal(connection, reviews.c.reviewed_at), 0),

@@ -53,7 +53,7 @@ def estimate_costs(corpus: Corpus, labels: Labels) -> dict[int, Cost]:
 
     gains, variances = _gains([labels.places_of(index) for index in chosen], places, corpus.stars)
 
-    # The gains are for the sample. How common a complaint is comes from every review, and varies by chance too.
+    # The gains are for the sample. A complaint's count is of every review, and varies by chance too.
     counts = labels.counts(usable)[chosen]
     scale = STARS_TO_LOSE * counts / sampled[chosen] / usable.sum()
     stars = gains * scale
@@ -65,7 +65,7 @@ def estimate_costs(corpus: Corpus, labels: Labels) -> dict[int, Cost]:
 
 
 def _gains(columns: list[np.ndarray], places: np.ndarray, stars: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each column of places, what the fitted shares would gain in all without it, and that sum's variance."""
+    """For each column of places, what the fitted shares gain in all without it, and the gain's variance."""
     from scipy import sparse
 
     row_of = np.full(len(stars), -1)

@@ -190,7 +190,7 @@ def _sentence(text: str, span: tuple[int, int]) -> tuple[int, int]:
 def _quote(
     review: sa.Row[*tuple[Any, ...]], text: str, span: tuple[int, int], bounds: tuple[int, int], longest: int
 ) -> Quote:
-    """The text within the bounds. If that is too long, the part around the span, cut at spaces if it has any."""
+    """The text within the bounds. If that is too long, the part around the span, cut at any spaces."""
     first, last = span[0], min(span[1], span[0] + longest)
     start, end = bounds
     if end - start > longest:

@@ -22,12 +22,35 @@ METHOD = f"Listed only if chance is an unlikely cause (false discovery rate {FAL
 NATURES = {"fault": "fault", "wish": "wish", "both": "fault and wish"}
 
 LANGUAGES = {
-    "ar": "Arabic", "cs": "Czech", "da": "Danish", "de": "German", "el": "Greek", "en": "English",
-    "es": "Spanish", "fa": "Persian", "fi": "Finnish", "fr": "French", "he": "Hebrew", "hi": "Hindi",
-    "hu": "Hungarian", "id": "Indonesian", "it": "Italian", "ja": "Japanese", "ko": "Korean",
-    "nl": "Dutch", "no": "Norwegian", "pl": "Polish", "pt": "Portuguese", "ro": "Romanian",
-    "ru": "Russian", "sv": "Swedish", "th": "Thai", "tr": "Turkish", "uk": "Ukrainian",
-    "vi": "Vietnamese", "zh": "Chinese",
+    "ar": "Arabic",
+    "cs": "Czech",
+    "da": "Danish",
+    "de": "German",
+    "el": "Greek",
+    "en": "English",
+    "es": "Spanish",
+    "fa": "Persian",
+    "fi": "Finnish",
+    "fr": "French",
+    "he": "Hebrew",
+    "hi": "Hindi",
+    "hu": "Hungarian",
+    "id": "Indonesian",
+    "it": "Italian",
+    "ja": "Japanese",
+    "ko": "Korean",
+    "nl": "Dutch",
+    "no": "Norwegian",
+    "pl": "Polish",
+    "pt": "Portuguese",
+    "ro": "Romanian",
+    "ru": "Russian",
+    "sv": "Swedish",
+    "th": "Thai",
+    "tr": "Turkish",
+    "uk": "Ukrainian",
+    "vi": "Vietnamese",
+    "zh": "Chinese",
 }
 
 
@@ -81,7 +104,8 @@ def length(period: Period) -> str:
 def trend(trend: Trend) -> str:
     if trend.direction == "unclear":
         return "no clear trend"
-    return f"{trend.direction}: {percent(trend.now.share)} since {trend.since}, {percent(trend.before.share)} before"
+    now, before = percent(trend.now.share), percent(trend.before.share)
+    return f"{trend.direction}: {now} since {trend.since}, {before} before"
 
 
 def difference(shift: Shift) -> str:
@@ -183,9 +207,7 @@ def staleness(corpus: Corpus) -> list[str]:
 
     days, unit = next(each for each in ((365, "year"), (30, "month"), (WEEK, "week")) if age >= 2 * each[0])
     when = f"before {until}" if until else "ago"
-    return [
-        f"The newest review is from {span[1]}, {age // days} {unit}s {when}. Nothing is known of the time since."
-    ]
+    return [f"The newest review is from {span[1]}, {age // days} {unit}s {when}, so this is not recent."]
 
 
 def _languages(covered: Coverage) -> str:

@@ -75,7 +75,7 @@ def summarise(corpus: Corpus) -> Summary | None:
 
 
 def compare_products(selection: Selection) -> list[Product]:
-    """The worst and the most reviewed, in order of the least share of negative reviews that each surely has."""
+    """The worst and the most reviewed, by the share of negative reviews that each surely has."""
     corpus, products = selection.corpus, selection.products
     known, negative = products.counts(corpus.has_stars), products.counts(corpus.negative)
     if np.count_nonzero(known) < 2 or is_sliver(int(corpus.has_stars.sum()), len(corpus.keys)):
