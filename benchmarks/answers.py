@@ -1,9 +1,10 @@
 """Times the answers with many reviews stored, on SQLite and PostgreSQL.
 
-    python -m benchmarks.answers hotels.db
+    python -m benchmarks.answers shops.db [--keep FOLDER]
 
-Really scored reviews are copied in SQL, with their texts and mentions, until there are enough. The copies are
-spread over a year and about a thousand products. Commands are timed whole, with their start-up.
+Really scored reviews are copied in SQL, with their texts, mentions and statements, until there are enough.
+The copies are spread over a year and about a thousand products. Commands are timed whole, with their start-up.
+With --keep, the databases are made once and used again. PostgreSQL's user must be able to reach that folder.
 """
 
 import argparse
@@ -15,13 +16,15 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import psutil
 import sqlalchemy as sa
 
 from benchmarks.scored import REVIEWS_HELP, scored_copy
 from reviewmill.schema.ledger import loads, mentions, reviews, texts
+from reviewmill.schema.themes import statements, themes
 from reviewmill.worker.store.bulk import insert_rows
 from reviewmill.worker.store.database import Database, open_database, read_only
-from tests.servers import running_postgres
+from tests.servers import Postgres
 
 DAYS = 364
 PRODUCTS = 997
@@ -30,14 +33,13 @@ FIRST_DAY = datetime(2026, 1, 5, tzinfo=UTC)
 COMMANDS = (
     "complaints",
     "complaints --praise",
-    "complaints --by topic",
+    "complaints --by aspect",
     "complaints --product p1",
-    "complaints --source default",
     "changes",
     "changes --days 182 --baseline-days 182",
     "report",
 )
-ONE_PRODUCT = "SELECT * FROM product_aspects WHERE product_id = :product"
+ONE_PRODUCT = "SELECT * FROM product_themes WHERE product_id = :product"
 
 scratch = sa.MetaData()
 plan = sa.Table(
@@ -57,7 +59,7 @@ originals = {
             for each in table.c
         ),
     )
-    for table in (reviews, texts, mentions)
+    for table in (reviews, texts, mentions, statements)
 }
 
 
@@ -76,7 +78,8 @@ def fill(database: Database, seed: sa.Connection, size: int) -> None:
     with database.transaction() as connection:
         scratch.create_all(connection)
         insert_rows(connection, plan, copies)
-        insert_rows(connection, loads, seed.execute(loads.select()).mappings().all())
+        for table in (loads, themes):
+            insert_rows(connection, table, seed.execute(table.select()).mappings().all())
         for table, original in originals.items():
             insert_rows(connection, original, seed.execute(table.select()).mappings().all())
 
@@ -94,6 +97,7 @@ def multiply(connection: sa.Connection, table: sa.Table) -> None:
         "source": sa.literal("default"),
         "product_id": plan.c.product_id,
         "reviewed_at": plan.c.reviewed_at,
+        "duplicate_of": sa.null(),
     }
     rows = sa.select(*(changed.get(column.name, column) for column in original.c))
     rows = rows.join_from(plan, original, plan.c.original_key == original.c.review_key)
@@ -110,14 +114,23 @@ def vacuum(url: str) -> None:
     import psycopg
 
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute("VACUUM ANALYZE mill_reviews, mill_mentions")
+        connection.execute("VACUUM ANALYZE mill_reviews, mill_mentions, mill_statements")
 
 
-def time_command(command: str, db: str, folder: Path) -> float:
-    began = time.perf_counter()
+def processor_seconds() -> float:
+    """Of the commands and the server's sessions that have ended. Other work on the machine hardly moves it."""
+    ours = psutil.Process()
+    return sum(sum(each.cpu_times()[2:4]) for each in (ours, *ours.children()))
+
+
+def time_command(command: str, db: str, folder: Path) -> str:
+    began, used = time.perf_counter(), processor_seconds()
     arguments = [sys.executable, "-m", "reviewmill", *command.split(), "--db", db]
     subprocess.run(arguments, cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - began
+    seconds = time.perf_counter() - began
+
+    time.sleep(0.2)  # For the server to end the session.
+    return f"{seconds:.1f} s ({processor_seconds() - used:.1f} s of CPU)"
 
 
 def time_product(connection: sa.Connection, product: str) -> float:
@@ -127,34 +140,49 @@ def time_product(connection: sa.Connection, product: str) -> float:
 
 
 def measure(db: str, seed: Path, size: int, folder: Path) -> dict[str, str]:
-    with read_only(str(seed)) as seed_connection, open_database(db) as database:
-        fill(database, seed_connection, size)
-    if db.startswith("postgresql"):
-        vacuum(db)
+    with open_database(str(seed)) as source, open_database(db) as database:
+        if not database.read(count_rows, statements):
+            with source.read_only() as seed_connection:
+                fill(database, seed_connection, size)
+            if db.startswith("postgresql"):
+                vacuum(db)
+        stored = " / ".join(f"{database.read(count_rows, table):,}" for table in (reviews, statements, mentions))
 
-    figures = {f"`{command}`": f"{time_command(command, db, folder):.1f} s" for command in COMMANDS}
+    figures = {f"`{command}`": time_command(command, db, folder) for command in COMMANDS}
     with read_only(db) as connection:
         seconds = median(time_product(connection, f"p{number}") for number in range(9))
-        stored = connection.scalar(sa.select(sa.func.count()).select_from(mentions))
     return {
-        "reviews / mentions": f"{size:,} / {stored:,}",
+        "reviews / statements / mentions": stored,
         **figures,
-        "one product's aspects by SQL (median of 9)": f"{1000 * seconds:.0f} ms",
+        "the report's size": f"{(folder / 'report.html').stat().st_size / 1e6:.2f} MB",
+        "one product's themes by SQL (median of 9)": f"{1000 * seconds:.0f} ms",
     }
+
+
+def count_rows(connection: sa.Connection, table: sa.Table) -> int:
+    return connection.scalar(sa.select(sa.func.count()).select_from(table))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("reviews", type=Path, help=REVIEWS_HELP)
     parser.add_argument("--size", type=int, default=1_000_000, help="how many reviews to store")
+    parser.add_argument("--keep", type=Path, help="a folder for the databases")
     arguments = parser.parse_args()
 
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        seed = scored_copy(arguments.reviews, folder)
+        folder = (arguments.keep or Path(name)).resolve()
+        (folder / "postgres").mkdir(parents=True, exist_ok=True)
+        folder.chmod(0o755)
+        seed = scored_copy(arguments.reviews, Path(name))
         sqlite = measure(str(folder / "many.db"), seed, arguments.size, folder)
-        with running_postgres() as server:
-            postgres = measure(server.new_database(), seed, arguments.size, folder)
+
+        server = Postgres(folder / "postgres", durable=False)
+        try:
+            server.start()
+            postgres = measure(server.url(), seed, arguments.size, folder)
+        finally:
+            server.stop()
 
     print("| | SQLite | PostgreSQL |\n| --- | --- | --- |")
     for row in sqlite:

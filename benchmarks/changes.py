@@ -1,154 +1,142 @@
-"""Measures how often `changes` raises a false alarm, and how often it puts a planted complaint first.
+"""Replays a dated dump week by week, and measures what `changes` raises, and how often it is a false alarm.
 
-    python -m benchmarks.changes hotels.db
+    python -m benchmarks.changes monzo.db --event 2019-09-24 --event 2023-09-04
 
-Each trial deals real reviews at random into weeks, so that nothing has truly changed. To plant a complaint,
-8% of the last week's reviews are ones that had a sentence added before they were scored, so the model must
-find it too. The sentences suit hotel reviews, and some name things that guests already complain of.
+Each week is loaded into a new database with the findings that its reviews already have, and themes are
+brought up to date as after any load. So each week's themes are drawn from the reviews that are then tested,
+and from no later ones. For false alarms, the same is done with the reviews' dates shuffled.
 """
 
 import argparse
 import json
 import random
-from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
-from itertools import chain
-from math import ceil
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from benchmarks.scored import REVIEWS_HELP, score, scored_copy
-from reviewmill.insights.changes import NoComparison, compare
-from reviewmill.insights.counts import Selection, reviews_naming, reviews_read
+from benchmarks.scored import REVIEWS_HELP, scored_copy
+from reviewmill.dumps import open_dumps
+from reviewmill.insights import wording
+from reviewmill.insights.changes import Comparison, compare
+from reviewmill.insights.groupings import select
 from reviewmill.insights.scope import Scope
-from reviewmill.schema.ledger import reviews, texts
-from reviewmill.worker.store.bulk import update_rows
+from reviewmill.pipeline import load_pipeline
+from reviewmill.schema.ledger import reviews
+from reviewmill.schema.themes import statements
+from reviewmill.settings import load_settings
+from reviewmill.worker.load.loader import load_dump
+from reviewmill.worker.store import analyses, batches
 from reviewmill.worker.store.database import open_database
+from reviewmill.worker.store.results import Result
+from reviewmill.worker.themes.updating import ThemeUpdater
 
-PLANTED_SHARE = 0.08
-HOSTS = 100
-LAST_DAY = datetime(2026, 6, 28, tzinfo=UTC)
-
-COMPLAINTS = {
-    "elevator": ("The elevator was painfully slow.", "The elevators are old and unreliable."),
-    "wifi": ("The wifi was terrible.", "Sadly the Wi-Fi is slow and expensive."),
-    "towel": ("The towels were stained and rough.", "Our towel was filthy."),
-    "kettle": ("The kettle was rusty.", "We found the kettle dirty and broken."),
-    "shower": ("The shower was cold and weak.", "The showers are awful."),
-    "parking": ("Parking was a nightmare.", "The parking is badly overpriced."),
-    "breakfast": ("The breakfast was stale and cold.", "Breakfast was a big disappointment."),
-    "staff": ("The staff were rude.", "I found the staff unhelpful."),
-}
+ANALYZER = "statements"
+KEYS_AT_ONCE = 5_000
 
 
-def plant(db: Path, folder: Path) -> set[int]:
-    """Score each complaint, as its own source, at the end of some real reviews. Gives those reviews' keys."""
-    with open_database(str(db)) as database, database.transaction() as connection:
-        keys = random.sample(read_keys(connection), HOSTS)
-        hosts = connection.scalars(sa.select(texts.c.text).where(texts.c.review_key.in_(keys))).all()
+@dataclass(frozen=True)
+class Scored:
+    row: Mapping[str, object]
+    result: Result
 
-    rows = [
-        {
-            "review_id": f"{aspect}-{number}",
-            "product_id": aspect,
-            "text": f"{text}\n{random.choice(sentences)}",
-        }
-        for aspect, sentences in COMPLAINTS.items()
-        for number, text in enumerate(hosts)
+
+def read_scored(db: Path) -> tuple[list[Scored], list[date]]:
+    """The reviews that have a date and a text, and their dates."""
+    with open_database(str(db)) as database, database.read_only() as connection:
+        stars = dict(connection.execute(sa.select(*reviews.c["review_key", "given_stars"])).all())
+        vectors = defaultdict(list)
+        for key, vector in connection.execute(
+            sa.select(*statements.c["review_key", "vector"]).order_by(*statements.primary_key)
+        ):
+            vectors[key].append(vector)
+
+        keys = sorted(stars)
+        stored = [
+            each
+            for start in range(0, len(keys), KEYS_AT_ONCE)
+            for each in analyses.read_reviews(connection, keys[start : start + KEYS_AT_ONCE])
+            if each.review.reviewed_at
+        ]
+
+    scored = [
+        Scored(
+            {"title": each.review.title or "", "text": each.review.text, "rating": stars[each.key]},
+            each.results[ANALYZER]._replace(vectors=tuple(vectors[each.key])),
+        )
+        for each in stored
     ]
-    dump = folder / "planted.jsonl"
-    dump.write_text("\n".join(map(json.dumps, rows)))
-    score(dump, db, source="planted")
-    return set(keys)
+    return scored, [each.review.reviewed_at.date() for each in stored]
 
 
-def read_keys(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[int]:
-    query = sa.select(reviews.c.review_key).where(reviews.c.aspect_version.is_not(None), *conditions)
-    return list(connection.scalars(query.order_by(reviews.c.review_key)))
+def sunday_of(day: date) -> date:
+    return day + timedelta(days=6 - day.weekday())
 
 
-def trial(connection: sa.Connection, keys: Sequence[int], per_week: int) -> list[str]:
-    """What `changes` reports when these reviews fill weeks, from the last one backwards."""
-    days = {key: LAST_DAY - timedelta(days=place * 7 // per_week) for place, key in enumerate(keys)}
-    connection.execute(reviews.update().where(reviews.c.reviewed_at.is_not(None)).values(reviewed_at=None))
-    update_rows(connection, reviews, {key: {"reviewed_at": day} for key, day in days.items()})
+def replay(scored: Sequence[Scored], days: Sequence[date]) -> Iterator[tuple[date, Comparison]]:
+    weeks = defaultdict(list)
+    for number, day in enumerate(days):
+        weeks[sunday_of(day)].append({"review_id": f"r{number}", "date": str(day), **scored[number].row})
 
-    outcome = compare(connection, Selection(Scope()))
-    if isinstance(outcome, NoComparison):
-        raise SystemExit(outcome.reason)
-    return [change.shift.name for change in outcome.changes]
+    settings = load_settings(date_order="ymd")
+    pipeline = load_pipeline(settings)
+    versions = {ANALYZER: pipeline.versions[ANALYZER]}
 
+    def store(connection: sa.Connection, lease: batches.Lease, load_id: int, space: int | None) -> None:
+        read = analyses.read_reviews(connection, lease.review_keys)
+        found = (scored[int(each.review.review_id[1:])].result for each in read)
+        fresh = [{ANALYZER: result._replace(version=versions[ANALYZER])} for result in found]
+        batches.finish(connection, lease, analyses.write_results(connection, read, fresh, versions, load_id, space))
 
-def measure(
-    connection: sa.Connection, hosts: set[int], weeks: int, per_week: int, trials: int
-) -> dict[str, str]:
-    is_planted = reviews.c.source == "planted"
-    real = [key for key in read_keys(connection, ~is_planted) if key not in hosts]
-    size, affected = (weeks + 1) * per_week, round(PLANTED_SHARE * per_week)
-    if len(real) < size:
-        raise SystemExit(f"This needs {size + HOSTS:,} scored reviews. Give more, or lower --per-week.")
+    with TemporaryDirectory() as folder, open_database(f"{folder}/replay.db") as database:
+        updater = ThemeUpdater(database, pipeline)
+        for sunday, rows in sorted(weeks.items()):
+            path = Path(folder, f"{sunday}.jsonl")
+            path.write_text("\n".join(map(json.dumps, rows)))
+            [dump] = open_dumps([str(path)], settings)
+            load = load_dump(database, dump, settings, versions)
+            while lease := database.write(batches.claim, [load.id], "replay", 600, []):
+                database.write(store, lease, load.id, updater.model.space)
+            updater.update()
 
-    alarms = [bool(trial(connection, random.sample(real, size), per_week)) for _ in range(trials)]
-
-    firsts = {}
-    for aspect in COMPLAINTS:
-        planted = read_keys(connection, is_planted, reviews.c.product_id == aspect)
-        deals = (
-            random.sample(planted, affected) + random.sample(real, size - affected)
-            for _ in range(ceil(trials / len(COMPLAINTS)))
-        )
-        firsts[aspect] = [trial(connection, keys, per_week)[:1] == [aspect] for keys in deals]
-
-    return {
-        "any alarm, with nothing planted": score_of(alarms),
-        "the planted complaint comes first": score_of(list(chain(*firsts.values()))),
-        **{describe(connection, aspect): score_of(firsts[aspect]) for aspect in firsts},
-    }
+            with database.read_only() as connection:
+                yield sunday, compare(select(connection, Scope(until=sunday)))
 
 
-def describe(connection: sa.Connection, aspect: str) -> str:
-    """A miss comes from a complaint that is common already, or from a model that does not see it."""
-
-    def rate(scope: Scope, without: Scope | None = None) -> float:
-        found, read = (
-            reviews_naming(connection, Selection(scope), aspect),
-            reviews_read(connection, Selection(scope)),
-        )
-        if without:
-            found -= reviews_naming(connection, Selection(without), aspect)
-            read -= reviews_read(connection, Selection(without))
-        return found.reviews / read.reviews
-
-    usual, seen = rate(Scope(), without=Scope("planted")), rate(Scope("planted", product=aspect))
-    return f"- {aspect} (usual rate {usual:.1%}; the model sees {seen:.0%} of those planted)"
-
-
-def score_of(outcomes: Sequence[bool]) -> str:
-    return f"{sum(outcomes)} of {len(outcomes)} ({sum(outcomes) / len(outcomes):.1%})"
+def alarms(weeks: Mapping[date, Comparison]) -> str:
+    compared = [each for each in weeks.values() if not each.obstacle]
+    any_change, worse = sum(bool(each.changes) for each in compared), sum(bool(each.worse) for each in compared)
+    return (
+        f"{len(compared)} of {len(weeks)} | {any_change} ({any_change / len(compared):.1%}) "
+        f"| {worse} ({worse / len(compared):.1%})"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("reviews", type=Path, help=REVIEWS_HELP)
-    parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--per-week", type=int, default=400)
+    parser.add_argument("--event", type=date.fromisoformat, action="append", default=[], help="a known start")
+    parser.add_argument("--shuffles", type=int, default=1)
     arguments = parser.parse_args()
-    random.seed(1)
 
     with TemporaryDirectory() as folder:
-        db = scored_copy(arguments.reviews, Path(folder))
-        hosts = plant(db, Path(folder))
+        scored, days = read_scored(scored_copy(arguments.reviews, Path(folder)))
 
-        with open_database(str(db)) as database, database.transaction() as connection:
-            four, two = (
-                measure(connection, hosts, weeks, arguments.per_week, arguments.trials) for weeks in (4, 2)
-            )
+    true = dict(replay(scored, days))
+    for event in arguments.event:
+        print(f"Worse in the week of {event}, which ends on {sunday_of(event)}:")
+        for shift in (change.shift for change in true[sunday_of(event)].worse):
+            print(f"- {shift.name}: {wording.rate(shift.now)}, from {wording.rate(shift.before)}")
 
-    print("| | four weeks before | two weeks before |\n| --- | --- | --- |")
-    for row in four:
-        print(f"| {row} | {four[row]} | {two[row]} |")
+    print("\n| dates | weeks compared | with any change listed | with something worse |\n| --- | --- | --- | --- |")
+    print(f"| true | {alarms(true)} |", flush=True)
+    for seed in range(arguments.shuffles):
+        shuffled = random.Random(seed).sample(days, len(days))
+        print(f"| shuffled, seed {seed} | {alarms(dict(replay(scored, shuffled)))} |", flush=True)
 
 
 if __name__ == "__main__":

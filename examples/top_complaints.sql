@@ -1,6 +1,6 @@
-SELECT aspect, COUNT(DISTINCT review_id) AS reviews, MIN(sentence) AS example
-FROM aspect_sentiment
-WHERE polarity = 'negative'
-GROUP BY aspect
-ORDER BY reviews DESC, aspect
+SELECT theme, COUNT(DISTINCT review_id) AS reviews, MIN(quote) AS example
+FROM review_statements
+WHERE kind <> 'praise' AND theme IS NOT NULL
+GROUP BY theme
+ORDER BY reviews DESC, theme
 LIMIT 5

@@ -185,6 +185,7 @@ def _give_themes(connection):
             connection.execute(tables.themes.insert().values(**theme, **plain))
         placed.append({"key": key, "field": field, "start": start, "theme": ids[name]})
 
-    update = "UPDATE mill_statements SET theme_id = :theme WHERE (review_key, field, start_char) = (:key, :field, :start)"
+    update = """UPDATE mill_statements SET theme_id = :theme
+                WHERE (review_key, field, start_char) = (:key, :field, :start)"""
     if placed:
         connection.execute(sa.text(update), placed)

@@ -67,7 +67,7 @@ def test_falling_ratings_are_reported_though_no_complaint_is_named(shop):
     assert (entry["theme"], entry["kind"]) == ("(all reviews)", "rising")
     assert (entry["now"]["reviews"], entry["now"]["total_reviews"], entry["before"]["rate"]) == (31, 40, 0.2)
     assert [quote["text"] for quote in entry["quotes"]] == ["Never again, what a week."]
-    assert "the mean rating went from 4.2 to 1.9" in shop.say("changes")
+    assert "the mean rating went from 4.2 to 1.9" in shop.say("changes", "--markdown")
     assert status(shop) == 4
 
 
@@ -115,7 +115,7 @@ def test_the_periods_can_be_chosen(sqlite_shop):
     assert (lid["now"]["total_reviews"], lid["before"]["total_reviews"]) == (200, 100)
 
 
-@pytest.mark.parametrize("day", ["2062-03-29", "1900-01-01"])
+@pytest.mark.parametrize("day", ["2062-03-29", "1980-01-01"])
 def test_an_impossible_date_is_flagged_and_moves_no_window(shop, day):
     shop.load([*history(), *week(0, LATEST), review("The lid is bad.") | {"review_id": "odd", "date": day}])
 

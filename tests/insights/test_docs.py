@@ -1,6 +1,11 @@
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
+
+import pytest
 
 from reviewmill.plugins.aspect_names import aspect_name
 from tests.insights.shop import review, week
@@ -33,6 +38,20 @@ def test_the_commands_and_the_topics_work_as_written(sqlite_shop, tmp_path, monk
             assert sqlite_shop.run(*shlex.split(line.partition(" > ")[0])[1:]).exit_code == 0, line
 
     assert [item["topic"] for item in sqlite_shop.json("complaints", "--by", "topic")] == ["staff"]
+
+
+@pytest.mark.parametrize(("latest", "is_mailed"), [("The lid is bad.", True), ("Fine.", False)])
+def test_the_cron_line_speaks_only_when_something_got_worse(sqlite_shop, tmp_path, latest, is_mailed):
+    sqlite_shop.load(week(1, {"Fine.": 30}) + week(0, {latest: 30}))
+    [line] = blocks(ANSWERS, "cron")
+    stand_ins = f'mail() {{ cat; }}; reviewmill() {{ {shlex.quote(sys.executable)} -m reviewmill "$@"; }}; '
+
+    environment = os.environ | {"REVIEWMILL_DB": sqlite_shop.db}
+    command = stand_ins + line.split(maxsplit=5)[5]
+    outcome = subprocess.run(command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True)
+
+    assert (outcome.returncode, outcome.stderr) == (0, "")
+    assert "**NEW** **bad lid**" in outcome.stdout if is_mailed else not outcome.stdout
 
 
 def test_the_table_of_aspects_is_true():

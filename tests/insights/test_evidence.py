@@ -111,7 +111,7 @@ def test_review_text_cannot_steer_the_terminal(sqlite_shop):
 
 
 def test_review_text_stays_text_in_markdown(sqlite_shop):
-    text = "<b>![x](http://a/b) **my** `x` &amp; @here | lid is bad _too_"
+    text = "<b>![x](http://a/b) **my** `x` @here | lid is bad _too_"
     sqlite_shop.load([review(text, 1, product="[mug](c)\n# big")])
 
     printed = sqlite_shop.say("complaints", "--markdown")

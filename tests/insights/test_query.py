@@ -97,7 +97,7 @@ def test_a_table_in_a_pipe_keeps_each_row_on_one_line(sqlite_shop):
     assert printed.splitlines() == ["  n  text", "  9  Two lines", f"203  {text}"]
 
 
-@pytest.mark.parametrize(("columns", "lines"), [("text, status", 3), ("*", 19)])
+@pytest.mark.parametrize(("columns", "lines"), [("text, status", 3), ("*", 20)])
 def test_a_terminal_gets_a_table_or_else_a_line_for_each_column(sqlite_shop, monkeypatch, columns, lines):
     sqlite_shop.load([review("[red]Loud\x1b[2J")])
     terminal = Console(markup=False, force_terminal=True, color_system=None, width=80)

@@ -27,8 +27,8 @@ def test_aspects_are_ranked_by_reviews_and_not_by_mentions(shop):
     assert (battery["share"], battery["stars_gap"], battery["opinions"]) == (0.4, -0.5, ["awful"])
     assert lid["stars_gap"] == pytest.approx(1 - 10 / 3, abs=0.001)
     assert [quote["text"] for quote in battery["quotes"]] == [
-        "Sad to say, but my battery is awful now.",
         "Batteries are awful.",
+        "Sad to say, but my battery is awful now.",
     ]
     assert [quote["text"][quote["start"] : quote["end"]] for quote in lid["quotes"]] == ["lid"]
     assert counts(shop.json("complaints", "--praise", "--limit", "1")) == [("good price", 2, 5)]

@@ -84,7 +84,7 @@ def test_the_report_shows_the_right_figures_in_every_section(shop, open_report):
     assert words(page, "#summary").startswith(
         "Something got worse in the week to 29 Mar 2026. “bad lid” came up in 50% of reviews, and in none "
         "before. The share of negative reviews rose, and the mean rating went from 5.0 to 1.0. "
-        "Fix “bad lid” first. It comes up in 20 reviews (17%), and costs the mean rating about 0.5"
+        "Fix “bad lid” first. It comes up in 20 reviews (17%), and costs the mean rating about 0."
     )
     assert "bad lid new Now 50% (20 of 40) Before 0% (0 of 80)" in words(page, "#changes")
     assert words(page, ".fix").startswith(

@@ -167,20 +167,14 @@ def _scope(
 
 @contextmanager
 def _snapshot(settings: Settings, scope: "Scope") -> Iterator["Connection"]:
-    from sqlalchemy.exc import DBAPIError
-
     from reviewmill.insights.scope import check_scope
     from reviewmill.worker.store.database import read_only
     from reviewmill.worker.store.dialects import dialect_of
 
-    try:
-        with read_only(settings.db) as connection:
-            dialect_of(connection).begin_snapshot(connection)
-            check_scope(connection, scope)
-            yield connection
-    except DBAPIError as error:
-        cause = str(error.orig).partition("\n")[0].rstrip(".")
-        raise ReviewmillError(f"The database could not answer: {cause}. Check --db, and retry.") from None
+    with read_only(settings.db) as connection:
+        dialect_of(connection).begin_snapshot(connection)
+        check_scope(connection, scope)
+        yield connection
 
 
 def _print(lines: Iterable["Line"], items: list[dict[str, object]] | None, *, markdown: bool) -> None:

@@ -1,4 +1,4 @@
-"""The `query` command, and the three formats of its rows."""
+"""The `query` command, and the formats of its rows."""
 
 import csv
 import io
@@ -6,8 +6,10 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 
 import typer
 from rich import box
@@ -35,16 +37,24 @@ def query(
     settings: Settings,
     sql: Annotated[str, typer.Argument(help="One SELECT statement, or - to read it from standard input.")],
     output: Annotated[
-        Literal["table", "csv", "json"], typer.Option("--format", help="How to print the rows.")
-    ] = "table",
+        Literal["table", "csv", "json"] | None,
+        typer.Option("--format", help="How to print the rows. Default: table."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write the rows to a .parquet, .csv, .jsonl or .xlsx file instead.")
+    ] = None,
 ) -> None:
     """Run read-only SQL against the views."""
     from reviewmill.insights.query import run_query
     from reviewmill.worker.store.database import read_only
 
-    write = {"table": _write_table, "csv": _write_csv, "json": _write_json}[output]
+    if out and output:
+        raise typer.BadParameter("give --format or --out, not both. The file's name says its format.")
+
+    printers = {"table": _print_table, "csv": _print_csv, "json": _print_json}
+    write = _file_writer(out) if out else printers[output or "table"]
     statement = _as_utf8(sys.stdin.buffer.read() if sql == "-" else os.fsencode(sql))
-    with read_only(settings.db) as connection, run_query(connection, statement) as result:
+    with read_only(settings.db, as_it_stands=True) as connection, run_query(connection, statement) as result:
         write(result)
 
 
@@ -55,21 +65,60 @@ def _as_utf8(sql: bytes) -> str:
         raise ReviewmillError("The query is not UTF-8 text. Save it as UTF-8, and retry.") from None
 
 
-def _write_json(result: "QueryResult") -> None:
-    """The exact text, with everything but plain ASCII escaped. A list, with a row on each line."""
-    separator = "["
+def _file_writer(out: Path) -> Callable[["QueryResult"], None]:
+    from reviewmill.insights.typed_files import write_parquet, write_workbook
+
+    writers = {".parquet": write_parquet, ".csv": _write_csv, ".jsonl": _write_lines, ".xlsx": write_workbook}
+    if out.suffix.lower() not in writers:
+        raise ReviewmillError(
+            f"Cannot tell a format from the name {out.name}. End it in {', '.join(writers)}."
+        )
+
+    def write(result: "QueryResult") -> None:
+        """A query that fails half way leaves any earlier file as it was."""
+        try:
+            with TemporaryDirectory(dir=out.parent, prefix=".reviewmill-") as folder:
+                writers[out.suffix.lower()](result, Path(folder, out.name))
+                Path(folder, out.name).replace(out)
+        except OSError as error:
+            raise ReviewmillError(f"Cannot write {out}: {error.strerror}. Give --out another path.") from None
+        warn(f"Wrote {out}")
+
+    return write
+
+
+def _as_json(result: "QueryResult") -> Iterator[str]:
+    """The exact text, with everything but plain ASCII escaped."""
     for page in result.pages:
-        rows = (json.dumps(dict(zip(result.columns, row, strict=True))) for row in page)
-        sys.stdout.write(separator + ",\n ".join(rows))
+        yield from (json.dumps(dict(zip(result.columns, row, strict=True)), default=str) for row in page)
+
+
+def _print_json(result: "QueryResult") -> None:
+    separator = "["
+    for row in _as_json(result):
+        sys.stdout.write(separator + row)
         separator = ",\n "
     print("[]" if separator == "[" else "]")
 
 
-def _write_csv(result: "QueryResult") -> None:
+def _write_lines(result: "QueryResult", path: Path) -> None:
+    with path.open("w", encoding="ascii") as file:
+        file.writelines(f"{row}\n" for row in _as_json(result))
+
+
+def _print_csv(result: "QueryResult") -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    _send_csv(result, sys.stdout)
 
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+
+def _write_csv(result: "QueryResult", path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        _send_csv(result, file)
+
+
+def _send_csv(result: "QueryResult", file: TextIO) -> None:
+    writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(_spreadsheet_cell, result.columns))
     for page in result.pages:
         writer.writerows(map(_spreadsheet_cell, row) for row in page)
@@ -83,7 +132,7 @@ def _spreadsheet_cell(value: object) -> object:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def _write_table(result: "QueryResult") -> None:
+def _print_table(result: "QueryResult") -> None:
     columns = list(map(printable, result.columns))
     count = 0
     for page in result.pages:
@@ -143,6 +192,6 @@ def _text(value: object) -> str:
         case float():
             return f"{value:.10g}"
         case list() | dict():
-            return printable(json.dumps(value, ensure_ascii=False))
+            return printable(json.dumps(value, ensure_ascii=False, default=str))
         case _:
             return printable(str(value))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from math import isfinite
 from typing import Any
@@ -24,6 +25,7 @@ class QueryResult:
     columns: Sequence[str]
     """No two are the same."""
     pages: Iterator[Page]
+    has_times_as_text: bool
 
 
 @contextmanager
@@ -42,7 +44,7 @@ def run_query(connection: sa.Connection, sql: str) -> Iterator[QueryResult]:
 
         with result:
             pages = ([list(map(_plain, row)) for row in page] for page in result.partitions(PAGE_ROWS))
-            yield QueryResult(_unique_names(list(result.keys())), pages)
+            yield QueryResult(_unique_names(list(result.keys())), pages, connection.dialect.name == "sqlite")
     except sa.exc.DBAPIError as error:
         raise ReviewmillError(_explain(connection, sql, error)) from None
 
@@ -53,7 +55,7 @@ def _plain(value: object) -> object:
             return value if isfinite(value) else None
         case Decimal():
             return int(value) if value.as_tuple().exponent == 0 else _plain(float(value))
-        case None | int() | str() | dict():
+        case None | int() | str() | dict() | date():
             return value
         case list() | tuple():
             return list(map(_plain, value))
