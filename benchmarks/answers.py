@@ -3,7 +3,7 @@
     python -m benchmarks.answers shops.db [--keep FOLDER]
 
 Really scored reviews are copied in SQL, with their texts, mentions and statements, until there are enough.
-The copies are spread over a year and about a thousand products. Commands are timed whole, with their start-up.
+The copies are spread over a year and about a thousand products. Commands are timed with their start-up.
 With --keep, the databases are made once and used again. PostgreSQL's user must be able to reach that folder.
 """
 
@@ -118,7 +118,7 @@ def vacuum(url: str) -> None:
 
 
 def processor_seconds() -> float:
-    """Of the commands and the server's sessions that have ended. Other work on the machine hardly moves it."""
+    """Of the commands and the server's sessions that have ended. Other work hardly moves it."""
     ours = psutil.Process()
     return sum(sum(each.cpu_times()[2:4]) for each in (ours, *ours.children()))
 
@@ -146,7 +146,9 @@ def measure(db: str, seed: Path, size: int, folder: Path) -> dict[str, str]:
                 fill(database, seed_connection, size)
             if db.startswith("postgresql"):
                 vacuum(db)
-        stored = " / ".join(f"{database.read(count_rows, table):,}" for table in (reviews, statements, mentions))
+        stored = " / ".join(
+            f"{database.read(count_rows, table):,}" for table in (reviews, statements, mentions)
+        )
 
     figures = {f"`{command}`": time_command(command, db, folder) for command in COMMANDS}
     with read_only(db) as connection:

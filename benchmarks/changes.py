@@ -90,7 +90,9 @@ def replay(scored: Sequence[Scored], days: Sequence[date]) -> Iterator[tuple[dat
         read = analyses.read_reviews(connection, lease.review_keys)
         found = (scored[int(each.review.review_id[1:])].result for each in read)
         fresh = [{ANALYZER: result._replace(version=versions[ANALYZER])} for result in found]
-        batches.finish(connection, lease, analyses.write_results(connection, read, fresh, versions, load_id, space))
+        batches.finish(
+            connection, lease, analyses.write_results(connection, read, fresh, versions, load_id, space)
+        )
 
     with TemporaryDirectory() as folder, open_database(f"{folder}/replay.db") as database:
         updater = ThemeUpdater(database, pipeline)
@@ -109,7 +111,10 @@ def replay(scored: Sequence[Scored], days: Sequence[date]) -> Iterator[tuple[dat
 
 def alarms(weeks: Mapping[date, Comparison]) -> str:
     compared = [each for each in weeks.values() if not each.obstacle]
-    any_change, worse = sum(bool(each.changes) for each in compared), sum(bool(each.worse) for each in compared)
+    any_change, worse = (
+        sum(bool(each.changes) for each in compared),
+        sum(bool(each.worse) for each in compared),
+    )
     return (
         f"{len(compared)} of {len(weeks)} | {any_change} ({any_change / len(compared):.1%}) "
         f"| {worse} ({worse / len(compared):.1%})"
@@ -132,7 +137,7 @@ def main() -> None:
         for shift in (change.shift for change in true[sunday_of(event)].worse):
             print(f"- {shift.name}: {wording.rate(shift.now)}, from {wording.rate(shift.before)}")
 
-    print("\n| dates | weeks compared | with any change listed | with something worse |\n| --- | --- | --- | --- |")
+    print("\n| dates | weeks compared | with any change | with something worse |\n| --- | --- | --- | --- |")
     print(f"| true | {alarms(true)} |", flush=True)
     for seed in range(arguments.shuffles):
         shuffled = random.Random(seed).sample(days, len(days))

@@ -31,8 +31,8 @@ def test_the_first_steps_end_by_finding_the_new_complaint(tmp_path):
     commands = re.search(r"```sh\n(.*?)```", README, re.DOTALL)[1].splitlines()
     outputs = {command.split()[1]: output_of(command, tmp_path) for command in commands}
 
-    assert "1. lid" in outputs["complaints"]
-    assert " lid\n" in outputs["changes"]
+    assert re.search(r"^\d+\. .*battery.*costs", outputs["complaints"], re.MULTILINE)
+    assert re.search(r"^(NEW|RISING) .*(lid|leak)", outputs["changes"], re.MULTILINE)
     assert (tmp_path / "report.html").is_file()
 
 

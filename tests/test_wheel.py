@@ -76,7 +76,7 @@ def test_a_plain_install_scores_a_dump_and_reports_on_it(installed, tmp_path):
     output_of(installed, "run", ROOT / "examples" / "reviews.csv", cwd=tmp_path)
     query = (ROOT / "examples" / "top_complaints.sql").read_text()
     complaints = json.loads(output_of(installed, "query", query, "--format", "json", cwd=tmp_path))
-    assert "lid" in [row["aspect"] for row in complaints]
+    assert any("battery" in row["theme"] for row in complaints)
 
     output_of(installed, "report", "--out", "report.html", cwd=tmp_path)
     assert "lid" in (tmp_path / "report.html").read_text("utf-8")

@@ -1,5 +1,4 @@
 import pytest
-import sqlalchemy as sa
 
 from reviewmill.schema.ledger import reviews
 from tests.insights.shop import review, spanish_reviews, week
@@ -61,8 +60,6 @@ def test_copies_count_once_but_two_people_in_the_same_words_are_two(shop):
     variants = [review(RANT, 1, product=f"mug {size}") | {"author": "Ann"} for size in range(8)]
     usual = week(1, {"The color is good.": 100}, 5) + week(0, {"The color is good.": 28}, 5)
     shop.load([row | {"author": row["review_id"]} for row in usual] + variants)
-    first = sa.select(reviews.c.review_key).where(reviews.c.product_id == "mug 0").scalar_subquery()
-    shop.execute(reviews.update().where(reviews.c.product_id > "mug 0").values(duplicate_of=first))
 
     assert shop.json("changes") == []
     assert {(entry["reviews"], entry["total_reviews"]) for entry in shop.json("complaints")} == {(1, 129)}

@@ -48,7 +48,9 @@ def test_the_cron_line_speaks_only_when_something_got_worse(sqlite_shop, tmp_pat
 
     environment = os.environ | {"REVIEWMILL_DB": sqlite_shop.db}
     command = stand_ins + line.split(maxsplit=5)[5]
-    outcome = subprocess.run(command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    outcome = subprocess.run(
+        command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
 
     assert (outcome.returncode, outcome.stderr) == (0, "")
     assert "**NEW** **bad lid**" in outcome.stdout if is_mailed else not outcome.stdout

@@ -104,7 +104,7 @@ def find_shifts(rates: Sequence[tuple[str, Rate, Rate]]) -> list[Shift]:
     # A p-value too small for a float is zero, and then the greater difference goes first.
     differences = np.array([now.share - before.share for _, now, before in rates])
     return [
-        Shift(*rates[i], float(q_values[i]))
+        Shift(*rates[int(i)], float(q_values[i]))
         for i in np.lexsort((-np.abs(differences), p_values, differences < 0))
         if q_values[i] <= FALSE_DISCOVERY_RATE and is_sizeable(*rates[i][1:])
     ]
