@@ -118,7 +118,7 @@ def complaint_rates(selection: Selection, now: Period, before: Period) -> list[t
     recent_total, earlier_total = (_count(each.reviews & read) for each in (now, before))
     return [
         (labels.names[i], Rate(int(recent[i]), recent_total), Rate(int(earlier[i]), earlier_total))
-        for i in np.flatnonzero(recent + earlier)
+        for i in np.flatnonzero(recent + earlier).tolist()
     ]
 
 

@@ -247,21 +247,25 @@ def _unread(
 ) -> tuple[dict[str, Mask], Counter[str]]:
     """The reviews that were not read, by status, and how many of the skipped are in each language."""
     kind = reviews.c["status", "language"]
-    query = sa.select(*kind, _listed(reviews.c.review_key)).where(version.is_(None), *scope.conditions())
+    query = sa.select(*kind, _listed(reviews.c.review_key).label("listed")).where(
+        version.is_(None), *scope.conditions()
+    )
 
     statuses = {
         name: np.zeros(len(keys), bool) for name in ("skipped", "scored", "pending", "failed", "empty")
     }
     languages: Counter[str] = Counter()
-    for status, language, listed in connection.execute(query.group_by(*kind)):
-        mask = _among(keys, _parsed(listed))
-        statuses[status] |= mask
-        if status == "skipped" and language and mask.any():
-            languages[language] += int(mask.sum())
+    for group in connection.execute(query.group_by(*kind)):
+        mask = _among(keys, _parsed(group.listed))
+        statuses[group.status] |= mask
+        if group.status == "skipped" and group.language and mask.any():
+            languages[group.language] += int(mask.sum())
     return statuses, languages
 
 
 def _identify(connection: sa.Connection, key: int) -> tuple[str, date]:
-    query = sa.select(reviews.c.review_id, day_of(reviews.c.reviewed_at)).where(reviews.c.review_key == key)
-    review_id, day = connection.execute(query).one()
-    return review_id, day
+    query = sa.select(reviews.c.review_id, day_of(reviews.c.reviewed_at).label("day")).where(
+        reviews.c.review_key == key
+    )
+    review = connection.execute(query).one()
+    return review.review_id, review.day
