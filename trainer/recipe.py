@@ -135,6 +135,8 @@ class Recipe(BaseModel):
     dropout: float = Field(default=0, ge=0, lt=1)
     token_dropout: float = Field(default=0.04, ge=0, lt=1)
     loss_weights: dict[TaskName, float] = {name: task.loss_weight for name, task in TASKS.items()}
+    theme_weight: float = Field(default=1, ge=0)
+    """That of a statement's vector in the loss of `statements`, beside its tags."""
     class_weights: bool = False
     """Whether the losses of `stars` and `polarity` count each class equally, however rare it is."""
     augmentation: Augmentation = Augmentation()

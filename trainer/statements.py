@@ -70,6 +70,7 @@ class Statements(Task):
             files.setdefault(part.source.path, []).extend([*part.train, *part.dev])
         earlier = ThemeNames.read(inherited / THEME_NAMES) if inherited else None
         _own(head).targets = theme_targets(files, recipe.sentence_encoder, earlier)
+        _own(head).theme_weight = recipe.theme_weight
 
     def write_extras(self, head: Head, folder: Path) -> None:
         import torch
@@ -113,7 +114,7 @@ class Statements(Task):
         logits, targets = head.logits(batch.vectors)[labelled], batch.tensor(tags)[labelled]
         loss = cross_entropy(logits, targets)
         if located:
-            loss = loss + _theme_loss(head, batch, located)
+            loss = loss + head.theme_weight * _theme_loss(head, batch, located)
         return Output(loss, targets, logits.argmax(-1))
 
     def measures(self, predictions: Sequence[Prediction]) -> dict[str, Scores]:

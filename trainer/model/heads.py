@@ -135,6 +135,7 @@ class StatementHead(Tagger):
     """Tags statements, and embeds each from the mean of its token vectors."""
 
     targets: ThemeTargets
+    theme_weight: float
     """Put here before training."""
 
     def __init__(self, width: int, design: Design) -> None:

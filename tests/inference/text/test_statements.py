@@ -42,3 +42,20 @@ def test_a_statement_is_whole_words_with_no_stray_punctuation(tokenizer, text, t
 def test_a_statement_ends_with_its_sentence(tokenizer):
     text = "It leaks. It rusts"
     assert decoded(tokenizer, text, (text, "problem")) == [("It leaks", "problem"), ("It rusts", "problem")]
+
+
+@pytest.mark.parametrize(
+    ("text", "tagged", "quotes"),
+    [
+        (
+            "Late, and they lost my order although I paid",
+            "and they lost my order although I",
+            ["they lost my order"],
+        ),
+        ("The handle is very loose on mine", "The handle is", ["The handle is very loose"]),
+        ("I cannot log in", "cannot log in", ["cannot log in"]),
+        ("It's the app I use", "It's the app", []),
+    ],
+)
+def test_a_quote_has_no_loose_ends(tokenizer, text, tagged, quotes):
+    assert [quote for quote, _ in decoded(tokenizer, text, (tagged, "problem"))] == quotes

@@ -23,6 +23,20 @@ LEAST_CONFIDENCE = 0.38
 # the logarithm of their count. A faint clause is a statement more often than a faint word is.
 PROBABILITY_WEIGHT, LENGTH_WEIGHT, BIAS = 5.9, 0.9, -4.9
 
+# No statement begins or ends with a conjunction, or ends with the start of another clause.
+_LOOSE_START = re.compile(r"(?i)(?:(?:and|but|or|because|although|though|however|which|that|plus)\b[\s,]*)+")
+_LOOSE_END = re.compile(
+    r"(?i)(?:[\s,]+(?:and|but|or|because|although|if|when|as|while|since|which|(?:i|we|they|he|she)(?:['’]\w+)?))+$"
+)
+_NEEDS_MORE = frozenset(
+    {"a", "an", "the", "my", "our", "your", "their", "of", "very", "is", "was", "are", "were"}
+)
+_SAYS_NOTHING = re.compile(
+    r"(?i)(?:\W|\b(?:a|an|and|app|are|at|be|but|for|had|has|have|he|i|if|in|is|it|its|me|most|my|no|not|of|on|s|she|so"
+    r"|t|that|the|there|they|this|to|too|very|was|we|were|with|you)\b)*+"
+)
+MOST_WORDS_ADDED = 4
+
 _WITHIN_A_WORD = re.compile(r"(?<=\w)['’-]?\w|(?<=\w['’-])\w|(?<=\d)[.,:]\d|(?<=\d[.,:])\d")
 
 
@@ -58,12 +72,17 @@ def to_statements(probabilities: Floats, tokens: Tokens, text: str) -> list[Tagg
     )
 
     statements = []
-    for start, end in ranges:
+    starts = [*(start for start, _ in ranges), len(tokens.ids)]
+    for (start, end), following in zip(ranges, starts[1:], strict=True):
         totals = probabilities[start:end, 1:].sum(0).tolist()
         kinds = {kind: totals[2 * n] + totals[2 * n + 1] for n, kind in enumerate(STATEMENT_KINDS)}
         logit = PROBABILITY_WEIGHT * sum(totals) / (end - start) + LENGTH_WEIGHT * log(end - start) + BIAS
         confidence = 1 / (1 + exp(-logit))
-        if confidence >= LEAST_CONFIDENCE and (span := worded_span(text, tokens.in_text((start, end)))):
+        if confidence < LEAST_CONFIDENCE:
+            continue
+
+        last = _completed(end, tokens, text, limit=following)
+        if span := _quotable(text, tokens.in_text((start, last))):
             statements.append(TaggedSpan(span, (start, end), kinds, confidence))
     return statements
 
@@ -84,6 +103,29 @@ def _whole_words(ranges: Iterable[Span], tokens: Tokens, text: str) -> list[Span
             start = widened.pop()[0]
         widened.append((start, end))
     return widened
+
+
+def _completed(end: int, tokens: Tokens, text: str, limit: int) -> int:
+    """The end of a range, moved past the words that "the" or "was" at its end calls for."""
+    for _ in range(MOST_WORDS_ADDED):
+        is_cut_off = (
+            tokens.starts_word[end - 1]
+            and text[slice(*tokens.in_text((end - 1, end)))].lower() in _NEEDS_MORE
+        )
+        if not is_cut_off or end >= limit or end in tokens.sentence_starts:
+            break
+        end = min(_whole_words([(end, tokens.end_of_word(end))], tokens, text)[0][1], limit)
+    return end
+
+
+def _quotable(text: str, span: Span) -> Span | None:
+    """The span without loose ends, or None if it says nothing."""
+    start, end = span
+    if loose := _LOOSE_START.match(text, start, end):
+        start = loose.end()
+    if loose := _LOOSE_END.search(text, max(start, end - 40), end):
+        end = loose.start()
+    return None if _SAYS_NOTHING.fullmatch(text, start, end) else worded_span(text, (start, end))
 
 
 def worded_span(text: str, span: Span) -> Span | None:
