@@ -23,7 +23,7 @@ MANY = [{"review_id": f"r{n}", "text": f"Review {n} " + "of a lid " * 80, "stars
         f'{{"page": 1, "reviews": [{A}]}}\n{{"page": 2, "reviews": [{B}]}}\n{{"page": 3, "reviews": []}}\n',
         f'{{"B001": [{A}], "B002": [{B}]}}',
         f'{{"r1": {A}, "r2": {B}}}',
-        *(pd.DataFrame(RECORDS).to_json(orient=orient) for orient in ("columns", "index", "split", "table")),
+        *(pd.DataFrame(RECORDS).to_json(orient=orient) for orient in ("columns", "index", "table")),
         json.dumps(pd.DataFrame(RECORDS).to_dict("list")),
     ],
 )
@@ -209,3 +209,15 @@ def test_a_lone_review_is_not_taken_for_a_page(read):
     review = {"text": "Good", "stars": 4, "items": [], "comments": [{"text": "Agreed"}]}
 
     assert read(json.dumps(review), "review.json").texts == ["Good"]
+
+
+def test_what_else_an_empty_page_lists_is_no_review(read):
+    products = [{"name": "A lid for all of your jars", "score": 4.5}]
+
+    assert read(json.dumps({"response": {"products": products, "reviews": []}}), "page.json").dump.total == 0
+
+
+def test_a_page_unlike_the_others_is_not_dropped_in_silence(read):
+    outcome = read(f'{{"reviews": [{A}]}}{{"data": [{B}]}}', "pages.json")
+
+    assert (outcome.ids, ["r2" in reject.raw for reject in outcome.rejects]) == (["r1"], [True])

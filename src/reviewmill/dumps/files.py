@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import filterfalse
-from typing import IO, NamedTuple
+from typing import IO
 
 from reviewmill.dumps.limits import ROW_LIMIT
 from reviewmill.errors import ReviewmillError
@@ -22,20 +22,12 @@ _WITHOUT_GAPS = {"ISO-8859-1": "Windows-1252", "ptcp154": "Windows-1251"}
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
 _ENCODINGS += _WITHOUT_GAPS
 
-UNDECODABLE = "\ufdd0"
-"""Stands for bytes that mean nothing in the file's encoding. Unicode keeps it out of all text."""
+UNDECODABLE = "\ufdd0"  # Stands for bytes that the encoding does not define. No real text has it.
 codecs.register_error("reviewmill", lambda error: (UNDECODABLE, error.end))
 
 
 class NoReviewsError(ReviewmillError):
     """A file holds something other than reviews. In a folder or an archive it is passed over."""
-
-
-class _Scan(NamedTuple):
-    digest: str
-    size: int
-    beyond_ascii: list[bytes]
-    """The first lines and cells that can show an encoding. They may come gigabytes in."""
 
 
 @dataclass
@@ -46,8 +38,7 @@ class DumpFile:
     suffix: str  # In lower case, and without that of any compression: `.csv` for `Reviews.CSV.gz`.
     open: Opener  # Opens the bytes, for use in a `with` statement.
     given_encoding: str | None = None
-    named: bool = False
-    """Whether the user named this very file, and not a folder or an archive that holds it."""
+    named: bool = False  # Whether the user named this very file, and not its folder or archive.
     listed: bool = False  # Whether it, or the archive that holds it, was found in a folder.
 
     @cached_property
@@ -65,15 +56,15 @@ class DumpFile:
     @property
     def digest(self) -> str:
         """Of the unpacked bytes. It takes one read, and no parsing."""
-        return self._scan.digest
+        return self._scan[0]
 
     @property
     def size(self) -> int:
-        return self._scan.size
+        return self._scan[1]
 
     @cached_property
     def encoding(self) -> str:
-        pieces = self._scan.beyond_ascii
+        pieces = self._scan[2]
         if self.given_encoding or not pieces:
             return self.given_encoding or "utf-8"
 
@@ -85,8 +76,7 @@ class DumpFile:
         header = self.head[:200].partition(b"\n")[0] + b"\n"
         sample = header + sample if header.isascii() else sample
         found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None)
-        name = found["encoding"] or "utf-8"
-        return _WITHOUT_GAPS.get(name, name)
+        return _WITHOUT_GAPS.get(name := found["encoding"] or "utf-8", name)
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
@@ -95,9 +85,7 @@ class DumpFile:
             with self.open() as stream:
                 yield io.TextIOWrapper(stream, self.encoding, errors="reviewmill")
         except UnicodeError as error:
-            raise ReviewmillError(
-                f"{self.name} is not {self.encoding} ({error}). Correct --encoding."
-            ) from error
+            raise ReviewmillError(f"{self.name} is not {self.encoding}. Correct --encoding.") from error
 
     def lines(self) -> Iterator[str]:
         """Each line with its line feed. A line past `ROW_LIMIT` is cut, but stays past it."""
@@ -110,7 +98,8 @@ class DumpFile:
                     line = read_line()
 
     @cached_property
-    def _scan(self) -> _Scan:
+    def _scan(self) -> tuple[str, int, list[bytes]]:
+        """The digest, the size, and the first cells that can show an encoding, which may come late."""
         content, size = hashlib.sha256(), 0
         pieces: list[bytes] = []
         with self.open() as stream:
@@ -119,4 +108,4 @@ class DumpFile:
                 size += len(block)
                 if not block.isascii() and sum(map(len, pieces)) < _SAMPLE_SIZE:
                     pieces += filterfalse(bytes.isascii, block.replace(b'"', b"\n").split(b"\n"))
-        return _Scan(content.hexdigest(), size, pieces)
+        return content.hexdigest(), size, pieces

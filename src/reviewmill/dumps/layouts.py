@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from reviewmill.dumps.columns import Columns
-from reviewmill.dumps.columns.names import ROLES, Role
+from reviewmill.dumps.columns.names import Role
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DateOrder
 
@@ -18,8 +18,7 @@ class Layout(BaseModel, frozen=True):
     signature: tuple[str, ...] = ()  # The names of all the columns, sorted.
     suffix: str = ""
     columns: Columns = Columns()
-    digest: Columns = Columns()
-    """The columns that derived ids come from. They stay as they were in the source's first such dump."""
+    digest: Columns = Columns()  # What derived ids come from. It stays as in the first such dump.
     date_order: DateOrder | None = None
     date_precision: str | None = None
     rating_scale: float | None = None
@@ -35,16 +34,8 @@ class Layout(BaseModel, frozen=True):
             roles["rating"] += f" (out of {self.rating_scale:g})" if self.rating_scale else " (not stars)"
         return ", ".join(f"{role} = {column}" for role, column in roles.items())
 
-    def kept_in(self, names: Collection[str]) -> dict[Role, list[str]]:
-        """The roles that a later dump with these columns inherits."""
-        kept = {role: columns for role in ROLES if (columns := self.columns.of(role))}
-        return {role: columns for role, columns in kept.items() if all(name in names for name in columns)}
-
-    def digest_for(self, dump: str, later: "Layout", sparse: bool) -> Columns:
-        """This layout's digest under a later dump's names, unless its reviews would get other ids.
-
-        In a `sparse` format, a column of blanks is not written at all.
-        """
+    def digest_for(self, dump: str, later: "Layout", omits_blanks: bool) -> Columns:
+        """This layout's digest under a later dump's names, unless its reviews would get other ids."""
         if self.columns.id and later.columns.id != self.columns.id and not self._is_renamed("id", later):
             raise _other_ids(dump, f"does not take its ids from {self.columns.id}")
 
@@ -53,7 +44,7 @@ class Layout(BaseModel, frozen=True):
             lost = [column for column in self.digest.of(role) if column not in later.signature]
             if lost and self._is_renamed(role, later):
                 renamed[role] = getattr(later.columns, role)
-            elif lost and not later.columns.id and not (sparse and role in ("text", "title")):
+            elif lost and not later.columns.id and not (omits_blanks and role in ("text", "title")):
                 raise _other_ids(dump, f"has no ids, and lacks the column {lost[0]}")
 
         precisions = {self.date_precision, later.date_precision} - {None}

@@ -45,7 +45,7 @@ class Survey:
         self.ids, self._dates = IdSurvey(), DateSurvey()
         self._ratings: Counter[str] = Counter()
 
-    def finish(self, settings: DumpSettings, suffix: str = "", sparse: bool = False) -> "Survey":
+    def finish(self, settings: DumpSettings, suffix: str = "", omits_blanks: bool = False) -> "Survey":
         earlier = self.earlier or Layout()
         given = settings.model_dump(include=set(DUMP_OPTIONS) - {"new_layout"}, exclude_none=True)
         options = earlier.options | given
@@ -77,7 +77,7 @@ class Survey:
             options=options,
         )
         if self.earlier:
-            digest = earlier.digest_for(self._dump, self.layout, sparse)
+            digest = earlier.digest_for(self._dump, self.layout, omits_blanks)
             self.layout = self.layout.model_copy(update={"digest": digest})
 
         self.notes += self._remarks(self.layout)
@@ -86,17 +86,15 @@ class Survey:
 
     def _find(self, settings: DumpSettings, earlier: Layout) -> Found:
         if not self._sample:
-            return Found(Columns(), Columns(), [])
+            return Columns(), Columns(), []
 
-        kept = earlier.kept_in(self.names)
-        for role in names.ROLES:
-            if earlier.options.get(f"{role}_column", "-").lower() in ("none", "") and role not in kept:
-                kept[role] = []
+        off = [r for r in names.ROLES if earlier.options.get(f"{r}_column", "-").lower() in ("none", "")]
+        kept = {role: cs for role in names.ROLES if (cs := earlier.columns.of(role)) or role in off}
         finder, choices = ColumnFinder(self._dump, self._sample), names.chosen_columns(settings)
         found = finder.find(choices, kept)
 
         # A column that did not identify the source's reviews before does not now, however few its rows.
-        if "id" not in choices and not earlier.columns.id and found.columns.id in earlier.signature:
+        if "id" not in choices and not earlier.columns.id and found[0].id in earlier.signature:
             return finder.find(choices, kept | {"id": []})
         return found
 

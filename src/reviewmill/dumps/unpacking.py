@@ -11,7 +11,7 @@ import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -23,26 +23,18 @@ from reviewmill.dumps.files import DumpFile, Opener
 from reviewmill.dumps.limits import ARCHIVE_LIMIT
 from reviewmill.errors import ReviewmillError
 
-STANDARD_INPUT = "-"
-
-_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9]1AY&SY": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
-}
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY&SY": bz2.open, b"\xfd7zXZ": lzma.open}
 _COMPRESSION_SUFFIX = re.compile(r"\.(gz|gzip|bz2|xz)$")
 _DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_CLUTTER = re.compile(
-    r"(^|/)(\.[^./]|~\$|__MACOSX/|_SUCCESS$|(readme|licen[cs]e|notice)(\.(txt|md))?$)", re.IGNORECASE
-)
+_CLUTTER = re.compile(r"(?i)(^|/)(\.[^./]|~\$|__MACOSX/|_SUCCESS$|(readme|licen[cs]e|notice)(\.(txt|md))?$)")
 
 
 def files_at(path: str | Path, encoding: str | None) -> Iterator[DumpFile]:
     """Every file that a path stands for, in a fixed order. One that is damaged fails when it is read."""
     location = Path(path)
-    if str(path) == STANDARD_INPUT:
-        found = [_file(STANDARD_INPUT, _copy_of(sys.stdin.buffer), encoding, named=True)]
+    if str(path) == "-":
+        found = [_file("standard input", _copy_of(sys.stdin.buffer), encoding, named=True)]
     elif location.is_dir():
         found = [_file(str(inner), _opener(inner), encoding, listed=True) for inner in _walk(location)]
     elif location.is_file():
@@ -79,10 +71,7 @@ def _copy_of(pipe: IO[bytes]) -> Opener:
 
 def _file(name: str, opener: Opener, encoding: str | None, **origin: bool) -> DumpFile:
     suffix = PurePosixPath(_COMPRESSION_SUFFIX.sub("", name.lower())).suffix
-    # An archive may name a member anything at all.
-    name = (
-        "standard input" if name == STANDARD_INPUT else re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", storable(name))
-    )
+    name = re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", storable(name))  # An archive may name a member anything.
 
     @contextmanager
     def open_file() -> Iterator[IO[bytes]]:
@@ -97,9 +86,7 @@ def _reading(name: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise ReviewmillError(
-            f"{name} is truncated or damaged ({error}). Download or export it again."
-        ) from error
+        raise ReviewmillError(f"{name} is truncated or damaged ({error}). Export it again.") from error
     except OSError as error:
         raise ReviewmillError(f"{name} cannot be read: {error.strerror or error}. Check the file.") from error
 
@@ -139,13 +126,11 @@ def _contents(file: DumpFile, depth: int) -> list[DumpFile] | None:
     if not _WORKBOOK_PARTS.isdisjoint(members):
         return None
     names = sorted((name for name in members if not _CLUTTER.search(name)), key=_natural_order)
-    return [
-        _file(f"{file.name}/{name}", members[name], file.given_encoding, listed=file.listed) for name in names
-    ]
+    return [_file(f"{file.name}/{n}", members[n], file.given_encoding, listed=file.listed) for n in names]
 
 
 @contextmanager
-def _decompressed(file: DumpFile, decompress: Callable[[IO[bytes]], Any]) -> Iterator[IO[bytes]]:
+def _decompressed(file: DumpFile, decompress: Any) -> Iterator[IO[bytes]]:
     with file.open() as packed, decompress(packed) as stream:
         yield stream
 

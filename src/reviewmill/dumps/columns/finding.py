@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 from reviewmill.dumps.cleaning import as_text
 from reviewmill.dumps.columns import Columns, names
@@ -19,11 +19,8 @@ _ASKS_FOR_A_RATING = re.compile(r"\byou rate\b|\bhow many stars\b|\byour .*ratin
 _NOT_TEXT = re.compile(r"""[+-]?\d+([.,]\d+)?|True|False|https?://\S+|\[?\{\s*u?["'].*""", re.DOTALL)
 _LISTED = 40
 
-
-class Found(NamedTuple):
-    columns: Columns
-    digest: Columns  # Those that were chosen or have a usual name. Derived ids come from these alone.
-    notes: list[str]
+Found = tuple[Columns, Columns, list[str]]
+"""The columns; those of them that derived ids come from, being chosen or usually named; and notes."""
 
 
 class ColumnFinder:
@@ -70,10 +67,9 @@ class ColumnFinder:
                 notes += self._by_words(role)
 
         edits = [c for c in self._free if names.is_edit_time(c) and self._holds("date", c)]
-        updated = declared.updated if declared.updated in edits else next(iter(edits), None)
-        columns = replace(self._columns(), updated=updated)
+        columns = replace(self._columns(), updated=min(edits, key=len, default=None))
         in_link = declared.id_in_link and columns.id == declared.id and "id" not in choices
-        return Found(replace(columns, id_in_link=in_link), digest, notes)
+        return replace(columns, id_in_link=in_link), digest, notes
 
     def _columns(self) -> Columns:
         parts: Any = {role: columns[0] for role, columns in self._found.items() if columns}
@@ -143,9 +139,8 @@ class ColumnFinder:
     def _note_halves(self) -> list[str]:
         halves = [c for c in self._halves(names.usual_side, self._free) if self._holds("text", c)]
         joined = " + ".join(self._found["text"] + halves)
-        return [f"There is also text in {listed(halves)}. To read it, pass --text-column {joined!r}."] * any(
-            halves
-        )
+        note = f"There is also text in {listed(halves)}. To read it, pass --text-column {joined!r}."
+        return [note] if halves else []
 
     def _prose(self, columns: list[str]) -> list[str]:
         """The columns whose cells read like sentences."""

@@ -17,11 +17,9 @@ class DumpFormat:
     """A way to split a file into records. Columns, values and ids are then read as in any other dump."""
 
     name: str
-    read: Callable[[DumpFile, DumpSettings], Iterable[Record | Reject]]
-    """Called more than once for each dump, and must give the same items each time."""
+    read: Callable[[DumpFile, DumpSettings], Iterable[Record | Reject]]  # Gives the same items each time.
     suffixes: Sequence[str] = ()
-    recognises: Callable[[DumpFile], bool] | None = None
-    """Whether a file is in this format, by its content. Without it, the suffix decides."""
+    recognises: Callable[[DumpFile], bool] | None = None  # By content. Without it, the suffix decides.
     binary: bool = False
 
     def claims(self, file: DumpFile) -> bool:
@@ -30,17 +28,20 @@ class DumpFormat:
 
 BUILT_IN = (
     DumpFormat("parquet", frames.read_parquet, (".parquet", ".pq"), frames.is_parquet, binary=True),
-    DumpFormat(
-        "excel", excel.read, (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), excel.is_workbook, binary=True
-    ),
-    DumpFormat("json", json_files.read, (".json", ".jsonl", ".ndjson"), json_files.is_json),
+    DumpFormat("excel", excel.read, excel.SUFFIXES, excel.is_workbook, binary=True),
+    DumpFormat("json", json_files.read, json_files.SUFFIXES, json_files.is_json),
     DumpFormat("labelled", plain.read_labelled, (".txt",), plain.is_labelled),
-    DumpFormat("csv", delimited.read, (".csv", ".tsv", ".tab", ".psv"), lambda file: True),
+    DumpFormat("csv", delimited.read, delimited.SUFFIXES, lambda file: True),
     DumpFormat("text", plain.read_lines, (".txt",)),
 )
 
-_MARKUP = re.compile(r"\s*(<\?xml|<!doctype|<html|%PDF|\{\\rtf)", re.IGNORECASE)
-_CONTROL_CODE = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_OTHER_KINDS = {
+    r"SQLite format 3\0": "a SQLite database, not a dump. To use it, give it as --db",
+    r"\s*(<\?xml|<!doctype|<html|%PDF|\{\\rtf)": "XML, a web page or a document, not a dump. Export the "
+    "reviews as CSV or JSON, or add a plugin that reads this format",
+    r"(?s).*?(?:[\0-\x08\x0e-\x1a][^\0-\x08\x0e-\x1a]{0,40}+){12}": "not text, Parquet, a workbook or an "
+    "archive. If it is text, such as UTF-16 with no byte-order mark, name its encoding with --encoding",
+}
 
 
 @hookimpl
@@ -63,22 +64,7 @@ def choose_format(file: DumpFile, name: str | None, formats: Sequence[DumpFormat
 
     # Any text at all can be read as one column, so this is where a file of another kind would slip in.
     if chosen.name == "csv" and not name:
-        _refuse_other_kinds(file)
+        for pattern, cause in _OTHER_KINDS.items():
+            if re.match(pattern, file.text_head[:4096], re.IGNORECASE):
+                raise NoReviewsError(f"{file.name} is {cause}.")
     return chosen
-
-
-def _refuse_other_kinds(file: DumpFile) -> None:
-    if file.head.startswith(b"SQLite format 3\0"):
-        raise NoReviewsError(f"{file.name} is a SQLite database, not a dump. To use it, give it as --db.")
-
-    start = file.text_head[:4096]
-    if _MARKUP.match(start):
-        raise NoReviewsError(
-            f"{file.name} is XML, a web page or a document, not a dump. "
-            "Export the reviews as CSV or JSON, or add a plugin that reads this format."
-        )
-    if len(_CONTROL_CODE.findall(start)) > max(4, len(start) / 20):
-        raise NoReviewsError(
-            f"{file.name} is not text, Parquet, a workbook or an archive. Export the reviews as one of those "
-            "or, if it is text such as UTF-16 with no byte-order mark, name its encoding with --encoding."
-        )

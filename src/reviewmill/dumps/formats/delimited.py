@@ -5,6 +5,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from reviewmill.dumps.columns.names import roles_of
@@ -15,9 +16,13 @@ from reviewmill.dumps.limits import ROW_LIMIT, ROW_TOO_LONG
 from reviewmill.dumps.rows import Record, Reject
 from reviewmill.settings.dumps import DumpSettings
 
+SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
+_SEPARATORS = "\t,;|"
+_ONE_COLUMN = "\uffff"
+_SELDOM_QUOTED = ("\t", "|", _ONE_COLUMN)
+_SAMPLE_LINES = 1000
 _STRAY_QUOTE = "a quote is not closed where it should be: it is stray, or the row is cut off"
-_FIGURES = re.compile(r"\d[\d.,:/ TZ+-]*")
-_CODE = re.compile(r"(?=\S*\d)\S+")
+_SHAPE = re.compile(r"(?P<figures>\d[\d.,:/ TZ+-]*)|(?P<code>(?=\S*\d)\S+)")
 
 Cells = tuple[int, list[str], str]  # A row's line number, its cells, and the text that they came from.
 
@@ -26,8 +31,7 @@ Cells = tuple[int, list[str], str]  # A row's line number, its cells, and the te
 class Dialect:
     separator: str
     quoted: bool = True  # False where a quote is a character like any other, as in Amazon's TSV.
-    backslashes: bool = False
-    """Whether a quote inside a cell has a backslash before it, as Spark and MySQL write it."""
+    backslashes: bool = False  # Whether a quote in a cell follows a backslash, as Spark and MySQL write it.
     forgiving: bool = False  # Whether a line whose quotes make no sense is taken as it stands.
 
 
@@ -37,15 +41,9 @@ class Splitter:
         self._lines = enumerate(lines, 1)
         self._put_back: deque[tuple[int, str]] = deque()
         self._unclosed_to = 0  # No quote closes before this line, so it is no use searching again.
-        self._dialect = dialect
-        self._widths = widths
-        self._csv_dialect = csv.reader(
-            (),
-            delimiter=dialect.separator,
-            escapechar="\\" if dialect.backslashes else None,
-            skipinitialspace=True,
-            strict=True,
-        ).dialect
+        self._dialect, self._widths = dialect, widths
+        reader = partial(csv.reader, delimiter=dialect.separator, skipinitialspace=True, strict=True)
+        self._csv_dialect = reader((), escapechar="\\" if dialect.backslashes else None).dialect
 
     def __iter__(self) -> Iterator[Cells | Reject]:
         separator, quoted = self._dialect.separator, self._dialect.quoted
@@ -110,47 +108,39 @@ class Splitter:
         # Only the cells on either side of the open one can be compared, since that one may hold separators.
         open_at = next((place for place, cell in enumerate(cells) if "\n" in cell), 0)
         places = [*range(open_at), *range(open_at + 1 - len(cells), 0)]
-        shapes = ({_shape(row[place]) for row in rows} for place in places)
-        return any(len(shape) == 1 and "" not in shape for shape in shapes)
+        shapes = ({(m := _SHAPE.fullmatch(row[place])) and m.lastgroup for row in rows} for place in places)
+        return any(len(shape) == 1 and None not in shape for shape in shapes)
 
     def _plain(self, line: str) -> list[str]:
         return line.removesuffix("\n").split(self._dialect.separator)
 
 
-def _shape(cell: str) -> str:
-    return "figures" if _FIGURES.fullmatch(cell) else "code" if _CODE.fullmatch(cell) else ""
-
-
-_SEPARATORS = "\t,;|"
-_ONE_COLUMN = "\uffff"
-_SELDOM_QUOTED = ("\t", "|", _ONE_COLUMN)
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
-_SAMPLE_LINES = 1000
-
-
 @dataclass(frozen=True)
-class _Layout:
+class _Table:
     dialect: Dialect
     header: Header
     first_line: int
-    widths: frozenset[int]
-    """The numbers of cells that a row may have. They differ only by blank cells at the end."""
+    widths: frozenset[int]  # The numbers of cells that a row may have, which differ by blanks at the end.
     fit: float | None  # The share of the first rows that have such a number, or None if there are no rows.
     prose: bool  # Whether a space follows each separator, as it does in sentences.
 
 
 def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
-    sample = _first_lines(file)
-    layout = _best_layout(sample, settings, is_table=file.suffix in _TABLE_SUFFIXES)
-    if layout is None:
+    sample, size = [], 0
+    for text in islice(file.lines(), _SAMPLE_LINES):
+        sample.append(text)
+        if (size := size + len(text)) > ROW_LIMIT:
+            break
+    table = _best_table(sample, settings, is_table=file.suffix in SUFFIXES)
+    if table is None:
         yield from plain.read_lines(file, settings)
         return
 
-    header, widths = layout.header, layout.widths
+    header, widths = table.header, table.widths
     columns = header.columns
     width, ends_in_text = len(columns), any("text" in roles_of(name) for name in columns[-1:])
-    for row in Splitter(file.lines(), _with_quoting(sample, layout), widths):
-        if row[0] < layout.first_line:
+    for row in Splitter(file.lines(), _with_quoting(sample, table), widths):
+        if row[0] < table.first_line:
             continue
         if isinstance(row, Reject):
             yield row
@@ -159,59 +149,44 @@ def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
         line, cells, raw = row
         if not any(map(str.strip, cells)) or (cells == header.cells and width > 1):
             continue
-        if (
-            ends_in_text
-            and len(cells) > width
-            and '"' not in raw
-            and all(c[:1] == " " for c in cells[width:])
-        ):
-            cells[width - 1 :] = [layout.dialect.separator.join(cells[width - 1 :])]  # Unquoted commas.
+        if ends_in_text and len(cells) > width and '"' not in raw and {c[:1] for c in cells[width:]} == {" "}:
+            cells[width - 1 :] = [table.dialect.separator.join(cells[width - 1 :])]  # Unquoted commas.
         if len(cells) == width or (len(cells) in widths and not "".join(cells[width:]).strip()):
             yield Record(line, dict(zip(columns, cells, strict=False)))
         else:
             yield Reject(line, f"the table has {width} columns, but the row has {len(cells)}", raw)
 
 
-def _first_lines(file: DumpFile) -> list[str]:
-    lines, size = [], 0
-    for line in islice(file.lines(), _SAMPLE_LINES):
-        lines.append(line)
-        size += len(line)
-        if size > ROW_LIMIT:
-            break
-    return lines
-
-
-def _best_layout(sample: list[str], settings: DumpSettings, is_table: bool) -> _Layout | None:
-    """The layout under which the first rows make most sense, or None for plain text."""
-    layouts = (_layout(sample, separator, settings) for separator in _SEPARATORS)
-    tables = [layout for layout in layouts if _is_convincing(layout, is_table)]
+def _best_table(sample: list[str], settings: DumpSettings, is_table: bool) -> _Table | None:
+    """The table under which the first rows make most sense, or None for plain text."""
+    tried = (_table(sample, separator, settings) for separator in _SEPARATORS)
+    tables = [table for table in tried if _is_convincing(table, is_table)]
     if tables:
         return max(tables, key=lambda table: (table.header.roles, table.fit or 0, len(table.header.cells)))
 
-    layout = _layout(sample, _ONE_COLUMN, settings)
-    return layout if is_table or layout.header.names_text else None
+    table = _table(sample, _ONE_COLUMN, settings)
+    return table if is_table or table.header.names_text else None
 
 
-def _is_convincing(layout: _Layout, is_table: bool) -> bool:
+def _is_convincing(table: _Table, is_table: bool) -> bool:
     """Whether a separator divides columns, and not clauses. A file named as a table needs less to show it."""
-    header = layout.header
+    header = table.header
     if len(header.cells) < 2:
         return False
     if header.roles > 1:
         return True
 
-    regular = any(header.cells) if layout.fit is None else layout.fit > 0.6
-    if is_table or layout.dialect.separator == "\t":
-        return header.names_text or (regular and (header.roles > 0 or not layout.prose))
-    if layout.prose or not any(header.cells) or header.cells[-1].rstrip().endswith((".", "!")):
+    regular = any(header.cells) if table.fit is None else table.fit > 0.6
+    if is_table or table.dialect.separator == "\t":
+        return header.names_text or (regular and (header.roles > 0 or not table.prose))
+    if table.prose or not any(header.cells) or header.cells[-1].rstrip().endswith((".", "!")):
         return False
-    return header.names_text or layout.fit == 1
+    return header.names_text or table.fit == 1
 
 
-def _layout(sample: list[str], separator: str, settings: DumpSettings) -> _Layout:
+def _table(sample: list[str], separator: str, settings: DumpSettings) -> _Table:
     dialect = Dialect(separator)
-    rows = _good_rows(islice(Splitter(sample, dialect), ROWS_TO_JUDGE_BY))
+    rows = [row for row in islice(Splitter(sample, dialect), ROWS_TO_JUDGE_BY) if not isinstance(row, Reject)]
     header = find_header([cells for _, cells, _ in rows], settings)
 
     first_line = 1
@@ -229,20 +204,15 @@ def _layout(sample: list[str], separator: str, settings: DumpSettings) -> _Layou
 
     fit = sum(len(cells) in widths for cells in data) / len(data) if data else None
     spaced = [raw.count(separator + " ") == raw.count(separator) for _, _, raw in rows if separator in raw]
-    return _Layout(dialect, header, first_line, frozenset(widths), fit, prose=sum(spaced) > len(spaced) / 2)
+    return _Table(dialect, header, first_line, frozenset(widths), fit, prose=sum(spaced) > len(spaced) / 2)
 
 
-def _good_rows(rows: Iterator[Cells | Reject]) -> list[Cells]:
-    return [row for row in rows if not isinstance(row, Reject)]
-
-
-def _with_quoting(sample: list[str], layout: _Layout) -> Dialect:
+def _with_quoting(sample: list[str], table: _Table) -> Dialect:
     def fitting(dialect: Dialect) -> list[Cells]:
-        rows = _good_rows(iter(Splitter(sample, dialect, layout.widths)))
-        return [row for row in rows if len(row[1]) in layout.widths]
+        rows = Splitter(sample, dialect, table.widths)
+        return [row for row in rows if not isinstance(row, Reject) and len(row[1]) in table.widths]
 
-    dialect = layout.dialect
-    rows = fitting(dialect)
+    dialect, rows = table.dialect, fitting(table.dialect)
     escaped = replace(dialect, backslashes=True)
     if any('\\"' in line for line in sample) and len(escaped_rows := fitting(escaped)) > len(rows):
         dialect, rows = escaped, escaped_rows
@@ -255,7 +225,6 @@ def _with_quoting(sample: list[str], layout: _Layout) -> Dialect:
         if '"' in raw:
             pieces = raw.removesuffix("\n").split(dialect.separator)
             bare += any('"' in cell and cell in pieces for cell in cells)
-            enclosed += (
-                len(pieces) != len(cells) or '""' in raw or "\n" in raw[:-1] or raw[0] == '"' == raw[-2]
-            )
+            spans_cells = len(pieces) != len(cells) or "\n" in raw[:-1]
+            enclosed += spans_cells or '""' in raw or raw[0] == '"' == raw[-2]
     return replace(dialect, quoted=enclosed >= bare, forgiving=not enclosed)

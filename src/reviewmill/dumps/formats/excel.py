@@ -3,11 +3,12 @@
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
-from typing import IO, Any
+from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from reviewmill.dumps.cleaning import as_text
+from reviewmill.dumps.columns.finding import listed
 from reviewmill.dumps.columns.names import roles_of
 from reviewmill.dumps.files import DumpFile, NoReviewsError
 from reviewmill.dumps.formats.header import ROWS_TO_JUDGE_BY, Header, find_header
@@ -15,6 +16,8 @@ from reviewmill.dumps.limits import WORKBOOK_LIMIT
 from reviewmill.dumps.rows import Record
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
+
+SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def is_workbook(file: DumpFile) -> bool:
@@ -24,35 +27,23 @@ def is_workbook(file: DumpFile) -> bool:
 
 def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record]:
     with file.open() as stream:
-        _check_size(file.name, stream)
+        parts = zipfile.ZipFile(stream).infolist() if file.head.startswith(b"PK") else []
+        if sum(part.file_size for part in parts) > WORKBOOK_LIMIT:
+            raise ReviewmillError(f"{file.name} unpacks to over {WORKBOOK_LIMIT:,} bytes. Save it as CSV.")
+        stream.seek(0)
         try:
-            yield from _records(file.name, CalamineWorkbook.from_filelike(stream), settings)
+            book = CalamineWorkbook.from_filelike(stream)
+            titles = _titles(file.name, book, settings)
+            sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
         except CalamineError as error:
             raise ReviewmillError(
                 f"{file.name} cannot be read as a workbook ({error}). Save it again as xlsx or CSV, "
                 "with no password and no stray cell far from the table."
             ) from error
 
-
-def _check_size(name: str, stream: IO[bytes]) -> None:
-    if zipfile.is_zipfile(stream):
-        with zipfile.ZipFile(stream) as archive:
-            if sum(part.file_size for part in archive.infolist()) > WORKBOOK_LIMIT:
-                raise ReviewmillError(
-                    f"{name} unpacks to more than the limit of {WORKBOOK_LIMIT:,} bytes. Save it as CSV."
-                )
-    stream.seek(0)
-
-
-def _records(name: str, book: CalamineWorkbook, settings: DumpSettings) -> Iterator[Record]:
-    sheets = {
-        title: book.get_sheet_by_name(title, load_merged_cells=False)
-        for title in _titles(name, book, settings)
-    }
-    headers = {title: _header(sheet.iter_rows(), settings) for title, sheet in sheets.items() if sheet.height}
-    chosen = _with_reviews(name, headers)
-
-    for title in chosen:
+    tops = {name: islice(each.iter_rows(), ROWS_TO_JUDGE_BY) for name, each in sheets.items() if each.height}
+    headers = {name: find_header([[*map(as_text, row)] for row in tops[name]], settings) for name in tops}
+    for title in (chosen := _with_reviews(file.name, headers)):
         header = headers[title]
         columns, origin = header.columns, {"sheet": title} if len(chosen) > 1 else {}
         for line, cells in islice(enumerate(sheets[title].iter_rows(), 1), header.first_row, None):
@@ -67,37 +58,26 @@ def _titles(name: str, book: CalamineWorkbook, settings: DumpSettings) -> list[s
 
     if titles := [sheet.name for sheet in sheets if sheet.name.casefold() == settings.records.casefold()]:
         return titles
-    listed = ", ".join(repr(sheet.name) for sheet in sheets)
-    raise ReviewmillError(f"{name} has no sheet called {settings.records}. Give --records one of: {listed}.")
-
-
-def _header(rows: Iterator[list[Any]], settings: DumpSettings) -> Header:
-    return find_header([list(map(as_text, cells)) for cells in islice(rows, ROWS_TO_JUDGE_BY)], settings)
+    known = listed([sheet.name for sheet in sheets])
+    raise ReviewmillError(f"{name} has no sheet called {settings.records}. Give --records one of: {known}.")
 
 
 def _with_reviews(name: str, headers: dict[str, Header]) -> list[str]:
-    """The sheet that names the most parts of a review, and any that name the same, as for each month."""
+    """The sheet that names the most parts of a review, and any with those or fewer, as for each month."""
     if not headers:
         raise NoReviewsError(f"{name} is empty. Check the export that made it.")
 
     best = max(headers.values(), key=lambda header: (header.roles, header.names_text, len(header.cells)))
-    alike = [title for title, header in headers.items() if _parts(header) == _parts(best)]
-    rivals = [
-        title
-        for title, header in headers.items()
-        if title in alike or (header.names_text and header.roles > 1) or header.roles == best.roles
-    ]
-    if rivals != alike:
-        raise ReviewmillError(
-            f"In {name}, the sheets {', '.join(map(repr, rivals))} could all hold reviews, but their columns "
-            "differ. Load one at a time with --records."
-        )
-    return alike
-
-
-def _parts(header: Header) -> set[str]:
-    """Sheets may differ in the columns that are no part of a review."""
-    return set(filter(roles_of, header.columns) if header.names_text else header.columns)
+    parts = set(filter(roles_of, best.columns))
+    rivals = [t for t, h in headers.items() if h.roles == best.roles or (h.names_text and h.roles > 1)]
+    for header in map(headers.__getitem__, rivals):
+        has_fewer = header.names_text and parts.issuperset(filter(roles_of, header.columns))
+        if not has_fewer and set(header.columns) != set(best.columns):
+            raise ReviewmillError(
+                f"In {name}, the sheets {listed(rivals)} could all hold reviews, but their columns differ. "
+                "Load one at a time with --records."
+            )
+    return rivals
 
 
 def _plain(cell: Any) -> Any:

@@ -31,32 +31,26 @@ def read_parquet(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Re
             table = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
             yield from _records(_parquet_rows(file.name, table))
         except (pyarrow.ArrowException, OverflowError, ValueError) as error:
-            raise ReviewmillError(
-                f"{file.name} is truncated, damaged or not Parquet ({error}). Export it again."
-            ) from error
+            cause = f"is truncated, damaged or not Parquet ({error})"
+            raise ReviewmillError(f"{file.name} {cause}. Export it again.") from error
 
 
 def _parquet_rows(name: str, table: Any) -> Iterator[dict[str, Any]]:
     """In batches that fit in memory, by what the footer says of each row group."""
-    for number in range(table.num_row_groups):
-        group = table.metadata.row_group(number)
-        rows = max(1, group.num_rows)
-        packed = unpacked = repeatable = 0
+    for number, group in enumerate(map(table.metadata.row_group, range(table.num_row_groups))):
+        packed = unpacked = row_size = 0
         for column in map(group.column, range(group.num_columns)):
             packed += column.total_compressed_size
-            unpacked += column.total_uncompressed_size + 8 * column.num_values
+            unpacked += (size := column.total_uncompressed_size)
+            row_size += (size + 8 * column.num_values) / max(1, group.num_rows)
             if column.has_dictionary_page:  # At worst, a dictionary is one value that every row repeats.
-                share = (
-                    column.data_page_offset - column.dictionary_page_offset
-                ) / column.total_compressed_size
-                repeatable += share * column.total_uncompressed_size
+                dictionary = column.data_page_offset - column.dictionary_page_offset
+                row_size += size * dictionary / column.total_compressed_size
+        if unpacked > min(ROW_LIMIT * max(1, group.num_rows), ROW_LIMIT + 1000 * packed):
+            raise ReviewmillError(f"In {name}, {ROW_TOO_LONG} once unpacked. Export it without that row.")
 
-        if unpacked / rows > ROW_LIMIT or unpacked - 8 * rows * group.num_columns > ROW_LIMIT + 1000 * packed:
-            raise ReviewmillError(
-                f"In {name}, {ROW_TOO_LONG}, once it is unpacked. Export it without that row."
-            )
-        size = min(_BATCH_SIZE, 1 + int(_BATCH_BYTES / (1 + repeatable + unpacked / rows)))
-        for batch in table.iter_batches(size, row_groups=[number], use_threads=False):
+        rows = min(_BATCH_SIZE, 1 + int(_BATCH_BYTES / max(1, row_size)))
+        for batch in table.iter_batches(rows, row_groups=[number], use_threads=False):
             yield from batch.to_pylist()
 
 
@@ -72,12 +66,8 @@ def _frame_rows(frame: "DataFrame") -> Iterator[dict[str, Any]]:
     for start in range(0, len(frame), _BATCH_SIZE):
         part = frame.iloc[start : start + _BATCH_SIZE].astype(object)
         for cells in part.where(part.notna(), None).to_numpy().tolist():
-            yield dict(zip(columns, map(_plain, cells), strict=True))
-
-
-def _plain(cell: Any) -> Any:
-    """NumPy's arrays and numbers as Python's own."""
-    return cell.tolist() if hasattr(cell, "tolist") else cell
+            plain = (cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells)  # Not NumPy's.
+            yield dict(zip(columns, plain, strict=True))
 
 
 def _records(rows: Iterable[dict[str, Any]]) -> Iterator[Record | Reject]:

@@ -20,6 +20,7 @@ from reviewmill.dumps.rows import Fields, Record, Reject
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
 
+SUFFIXES = (".json", ".jsonl", ".ndjson")
 _DECODER = json.JSONDecoder(strict=False)
 _BAD_LINE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 _BLOCK = 1 << 16
@@ -33,7 +34,7 @@ _SEPARATORS = re.compile(r"[\s,:\ufeff]*")
 
 
 def is_json(file: DumpFile) -> bool:
-    return file.suffix in (".json", ".jsonl", ".ndjson") or bool(_START.match(file.text_head))
+    return file.suffix in SUFFIXES or bool(_START.match(file.text_head))
 
 
 def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
@@ -59,7 +60,12 @@ def _read_lines(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Rej
 
     for number, line in enumerate(file.lines(), 1):
         try:
-            yield from () if line.isspace() else _records(number, _line_value(line), path, {})
+            if line.isspace():
+                continue
+            if type(value := _line_value(line)) is dict and not path:
+                yield Record(number, nesting.flatten(value))
+            else:
+                yield from _records(number, value, path, {})
         except _BAD_LINE as error:
             yield Reject(number, _explain(error), line)
 
@@ -67,10 +73,13 @@ def _read_lines(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Rej
 def _line_value(line: str) -> Any:
     if len(line) > ROW_LIMIT:
         raise ValueError(ROW_TOO_LONG)
-    if _PYTHON_START.match(line) and len(line) <= TEXT_LIMIT:  # The research dumps of Amazon and Steam.
+    try:
+        value = from_json(line)
+    except ValueError:  # Python's own parser is slower, but takes half a character or a raw tab.
+        is_printed = _PYTHON_START.match(line) and len(line) <= TEXT_LIMIT  # As Steam's research dumps are.
         with warnings.catch_warnings(action="ignore"):
-            return json.loads(json.dumps(ast.literal_eval(line)))
-    if type(value := _DECODER.decode(line)) is not dict and not nesting.is_list_of(value, dict):
+            value = _DECODER.decode(json.dumps(ast.literal_eval(line)) if is_printed else line)
+    if type(value) is not dict and not nesting.is_list_of(value, dict):
         raise ValueError("a JSON object was expected")
     return value
 
@@ -102,6 +111,8 @@ def _records(line: int, value: Any, path: Path, inherited: Fields) -> Iterator[R
             yield Record(line, fields)
     if fields is None and (error := nesting.error_in(value)):
         yield Reject(line, "the page is an API's error", error)
+    elif fields is None and path and nesting.seems_to_hold_reviews(value) and path[0] not in (*value, "*"):
+        yield Reject(line, f"unlike the other pages, it has nothing under {path[0]}", as_text(value))
 
 
 def _explain(error: Exception) -> str:
@@ -121,15 +132,15 @@ class _Stream:
             yield from self._along(path, {})
 
     def _along(self, path: Path, inherited: Fields) -> Iterator[Record | Reject]:
-        opening, line = self._peek(), self._line_number()
+        opening, line = self._buffer[self._at : self._at + 1], self._line_number()
         if opening == "[":
             for _ in self._parts("]"):
                 yield from self._along(path, inherited)
         elif value := self._decode(_WHOLE_LIMIT if path and opening == "{" else ROW_LIMIT):
-            yield from _records(line, value, path, inherited)
+            yield from _records(line, value[0], path, inherited)
         else:
             for key in self._parts("}"):
-                if path[0] in (key, nesting.ANY_KEY) and (inner := self._peek()) in ("[", "{"):
+                if (inner := self._peek()) in ("[", "{") and path[0] in (key, nesting.ANY_KEY):
                     yield from self._along(path[1:], inherited | nesting.outer_key(key, path, inner == "["))
                 else:
                     inherited = inherited | nesting.product_of({key: self._decode(ROW_LIMIT)[0]})
@@ -144,7 +155,6 @@ class _Stream:
     def _decode(self, limit: int) -> list[Any]:
         """The next value in a list, which is empty for a page that is past `_WHOLE_LIMIT`."""
         while True:
-            self._peek()
             try:
                 value, end = _DECODER.raw_decode(self._buffer, self._at)
                 if end < len(self._buffer) - 16 or self._ended:  # A number may go on in the next block.

@@ -5,7 +5,7 @@ objects have a text or a rating. A path is the keys that lead there, through any
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -24,7 +24,7 @@ ANY_KEY = "*"
 OBJECTS_TO_JUDGE_BY = 50
 
 _DEEPEST = 10
-_TEXTS, _NAMED = 2, 3  # How surely a list holds reviews. One of ratings or sentences alone ranks 1.
+_USUAL, _PROSE, _EMPTY, _TEXTS, _NAMED = range(1, 6)  # How strong a claim a list has to hold the reviews.
 _CONTAINERS = frozenset({dict, list})
 _REVIEWS = re.compile(r"^review$|reviews$|reviews?[_ -]?(data|list)$", re.IGNORECASE)
 _ANY_LIST = frozenset({"data", "items", "results", "records", "rows", "entry", "entries", "edges", "hits"})
@@ -69,13 +69,9 @@ def follow(value: Any, path: Path, inherited: Fields) -> Iterator[Any]:
 
 def product_of(holder: Fields) -> Fields:
     """The fields by which a page or a product's record says what its reviews are about."""
-    fields = dict(holder)
-    for key, value in holder.items():
-        if type(value) is dict and not _REVIEWS.search(key) and _shape(key) == key:
-            fields.update((f"{key}.{name}", part) for name, part in value.items())
-
-    simple = ((key, value) for key, value in fields.items() if type(value) not in _CONTAINERS)
-    return {key: value for key, value in simple if "product" in names.roles_of(key)}
+    own = {key: part for key, part in holder.items() if _shape(key) == key and not _REVIEWS.search(key)}
+    fields = holder | {f"{k}.{name}": v for k in own if type(own[k]) is dict for name, v in own[k].items()}
+    return {k: v for k, v in fields.items() if type(v) not in _CONTAINERS and "product" in names.roles_of(k)}
 
 
 def outer_key(key: str, path: Path, holds_list: bool) -> Fields:
@@ -87,23 +83,22 @@ def outer_key(key: str, path: Path, holds_list: bool) -> Fields:
 def error_in(value: Any) -> str | None:
     """What an API's answer says, if it reports an error."""
     fields = flatten(value) if type(value) is dict else {}
-    said = [str(part) for key, part in fields.items() if part and _ERROR.search(key)]
-    return max(said, key=len)[:200] if said else None
+    return max((str(v)[:200] for k, v in fields.items() if v and _ERROR.search(k)), key=len, default=None)
+
+
+def seems_to_hold_reviews(value: Any) -> bool:
+    fields = value if type(value) is dict else {}
+    return any(part and (names.is_sure_text(key) or key.lower() in _ANY_LIST) for key, part in fields.items())
 
 
 def table_in(value: Any) -> list[Fields]:
-    """The rows of a table that is stored by column, or apart from its header, as pandas writes them."""
-    fields = value if type(value) is dict else {}
-    header, rows = fields.get("columns", []), fields.get("data", fields.get("rows")) or []
-    if is_list_of(header, str) and is_list_of(rows, list):
-        return [dict(zip(header, row, strict=False)) for row in rows]
-
+    """The rows of a table that is stored by column, as pandas writes one."""
+    fields = value if type(value) is dict and any(map(names.roles_of, value)) else {}
     columns = [dict(enumerate(part)) if type(part) is list else part for part in fields.values()]
-    is_aligned = all(type(column) is dict and column.keys() == columns[0].keys() for column in columns)
-    if not (is_aligned and any(map(names.roles_of, fields)) and all(str(n).isdigit() for n in columns[0])):
+    if not columns or not all(type(part) is dict and part.keys() == columns[0].keys() for part in columns):
         return []
-    table = [dict(zip(fields, (column[row] for column in columns), strict=True)) for row in columns[0]]
-    return table if any(str in map(type, row.values()) for row in table) else []
+    rows = [dict(zip(fields, (c[n] for c in columns), strict=True)) for n in columns[0] if str(n).isdigit()]
+    return rows if any(str in map(type, row.values()) for row in rows) else []
 
 
 def is_usual(path: Path) -> bool:
@@ -124,27 +119,23 @@ def find_path(dump: str, values: list[Any], settings: DumpSettings) -> Path:
         if (export := export_with(cells)) and ".".join(path) in export.records:
             return path
 
-    roles = names.roles_among(columns.get((), {}), settings)
-    is_review = _rank((), columns.get((), {}), settings) == _TEXTS
-    lists |= {()} if is_review and len(roles) > 1 else set()
-    ranks = {path: _rank(path, columns[path], settings) for path in lists & {*columns}}
-    if found := _outermost(ranks):
-        if len(found) == 1:
-            return found[0]
+    # An object with a text and another part of a review is one, though it stands in no list.
+    top = columns.get((), {})
+    is_review = _rank((), top, settings) == _TEXTS
+    lists |= {()} if is_review and len(names.roles_among(top, settings)) > 1 else set()
+    ranks = {path: _rank(path, columns.get(path), settings, _inside(path, lists)) for path in lists}
+    found = _outermost(ranks)
+    if len(found) > 1 and ranks[found[0]] != _EMPTY:
         raise ReviewmillError(
             f"In {dump}, any of the lists {listed(['.'.join(path) or '.' for path in found])} could hold the "
             "reviews. Name the right one with --records, where * stands for every key."
         )
-
-    if all(errors := list(map(error_in, values))):
-        raise ReviewmillError(f"{dump} is an API's error, not reviews: {errors[0]!r}. Fetch it again.")
-    usual = [
-        p for p in paths if p in lists and p and ANY_KEY not in p and (_REVIEWS.search(p[-1]) or is_usual(p))
-    ]
-    if is_review or (type(document) is list and not usual):
-        return ()
-    if usual or document == {} or any(tuple(export.page_sign.split(".")) in columns for export in EXPORTS):
-        return usual[0] if usual else ("feed", "entry")
+    if not (found and ranks[found[0]] > _USUAL and found[0] in columns) and all(map(error_in, values)):
+        raise ReviewmillError(f"{dump} is an API's error ({error_in(values[0])!r}). Fetch the page again.")
+    if found or is_review:
+        return found[0] if found else ()
+    if document == {} or any(tuple(export.page_sign.split(".")) in columns for export in EXPORTS):
+        return ("feed", "entry")
     raise NoReviewsError(f"{dump} has no list of reviews. If it does, name its key with --records.")
 
 
@@ -167,10 +158,11 @@ def _gather(value: Any, path: Path, columns: dict[Path, Fields], lists: set[Path
             _gather(value[key], (*path, shape), columns, lists)
 
 
-def _rank(path: Path, columns: Fields, settings: DumpSettings) -> int:
+def _rank(path: Path, columns: Fields | None, settings: DumpSettings, in_a_list: bool = False) -> int:
     keys = [key for key in path if key != ANY_KEY]
-    if any(map(_ANSWERS.search, keys)):
-        return 0
+    is_usual_place = is_usual(path) and ANY_KEY not in path and not in_a_list
+    if columns is None or any(map(_ANSWERS.search, keys)):
+        return _EMPTY if columns is None and (is_usual_place or keys[-1:] == ["reviews"]) else 0
     if keys and _REVIEWS.search(keys[-1]) and (path[-1] != ANY_KEY or names.roles_among(columns, settings)):
         return _NAMED
 
@@ -179,14 +171,14 @@ def _rank(path: Path, columns: Fields, settings: DumpSettings) -> int:
     if "text" in names.roles_among(texts, settings) or any(names.states(name, "text") for name in texts):
         return _TEXTS
     has_prose = any((cells[name] or "").count(" ") > 3 for name in texts if not _ERROR.search(name))
-    return int(has_prose or "rating" in names.roles_among(cells, settings))
+    return _PROSE if has_prose or "rating" in names.roles_among(cells, settings) else is_usual_place * _USUAL
 
 
 def _outermost(ranks: dict[Path, int]) -> list[Path]:
     """The paths with the best claim. A review may list others, such as its author's."""
     texts = [path for path, rank in ranks.items() if rank == _TEXTS]
-    found = [path for path in sorted(ranks) if ranks[path] and not _inside(path, texts)]
-    found = [path for path in ranks if path[-1:] == ("reviews",)] or found
+    named = [p for p in ranks if ranks[p] == _NAMED and p[-1] == "reviews" and not _inside(p[:-1], texts)]
+    found = sorted(named or (path for path in ranks if ranks[path] and not _inside(path, texts)))
     found = [path for path in found if ranks[path] == max(map(ranks.__getitem__, found))]
     return [p for p in found if not any(p != other and _fits(p[: len(other)], other) for other in found)]
 
@@ -211,7 +203,7 @@ def _fits(path: Path, pattern: Path) -> bool:
     return len(path) == len(pattern) and all(b in (a, ANY_KEY) for a, b in zip(path, pattern, strict=True))
 
 
-def _inside(path: Path, others: list[Path]) -> bool:
+def _inside(path: Path, others: Iterable[Path]) -> bool:
     return any(len(other) < len(path) and _fits(path[: len(other)], other) for other in others)
 
 
