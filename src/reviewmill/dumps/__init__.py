@@ -4,7 +4,6 @@
 settles its layout with the help of `columns`, and `dump` streams the clean rows.
 """
 
-from reviewmill.dumps.columns import names
 from reviewmill.dumps.dump import Dump
 from reviewmill.dumps.files import DumpFile, NoReviewsError
 from reviewmill.dumps.formats import DumpFormat
@@ -14,4 +13,4 @@ from reviewmill.dumps.rows import Record, Reject, Repeat, Row
 from reviewmill.dumps.unpacking import files_at
 
 __all__ = ["Dump", "DumpFile", "DumpFormat", "Layout", "NoReviewsError", "Record", "Reject", "Repeat", "Row"]
-__all__ += ["files_at", "names", "open_dump", "open_dumps", "open_frame"]
+__all__ += ["files_at", "open_dump", "open_dumps", "open_frame"]

@@ -54,8 +54,7 @@ class Dump:
         self._zone = ZoneInfo(zone) if zone else zone_named(remark[1]) if remark else None
 
         settled = (digest, kind, self.mapping, self.date_order, self._scale or None, *filter(None, [zone]))
-        self.fingerprint = hashlib.sha256(repr(settled).encode()).hexdigest()
-        """The same for the same content read in the same way, whatever the file's name or compression."""
+        self.fingerprint = hashlib.sha256(repr(settled).encode()).hexdigest()  # The content, as it is read.
 
     def rows(self) -> Iterator[Row]:
         """Only the clean reviews."""
@@ -117,11 +116,16 @@ class Dump:
         product = clean_id(fields.get(columns.product)) or None if columns.product else None
         author = clean_id(fields.get(columns.author)) or None if columns.author else None
         if not text or len(text) > TEXT_LIMIT:
-            self._require_a_bare_rating(fields, text)
+            self._require_a_bare_rating(fields, text, review_id)
         if UNDECODABLE in text or UNDECODABLE in f"{title}{product}{review_id}":
             raise _NoReviewError(f"a byte does not fit the encoding ({self.kind}); see --encoding")
 
-        stars = self._stars(columns.rating, fields, extra) if columns.rating else None
+        stars = None
+        if columns.rating:
+            stars, is_exact = stars_of(as_text(fields.get(columns.rating))[:80], self._scale)
+            if not is_exact:
+                extra[columns.rating] = fields[columns.rating]
+                self.unreadable_ratings += stars is None
         date = parse_date(fields.get(columns.date), order) if columns.date else None
         moment = date and in_utc(date, self._zone)
         if moment is None and columns.date and as_text(fields.get(columns.date)).strip():
@@ -130,9 +134,9 @@ class Dump:
             self.unknown_zones += date is not None
         edited = parse_date(fields.get(columns.updated), order) if columns.updated else None
 
-        derived, former_id = not review_id, None
-        if derived or self.layout.digest.id is None:
-            digested = self._digested_text(fields, written)
+        derived, former_id, digest = not review_id, None, self.layout.digest
+        if derived or digest.id is None:
+            digested = written if written and digest.text == columns.text else _written(fields, digest.text)
             former_id = self._derive(fields, digested, date)
             if derived and (digested or not text):
                 review_id, former_id = former_id, None
@@ -158,14 +162,6 @@ class Dump:
                     spans[side] = (start if follows else len(text) - len(part), len(text))
         return text, spans.get("pros"), spans.get("cons")
 
-    def _digested_text(self, fields: Fields, written: str | None) -> str:
-        """The text that a derived id comes from: as written, with any translation."""
-        columns = self.layout.digest.text
-        if written is not None and columns == self._columns.text:
-            return written
-        parts = (clean_text(fields.get(column)) for column in columns)
-        return "\n\n".join(p for p in parts if p and (len(columns) == 1 or not _BLANK_HALF.fullmatch(p)))
-
     def _derive(self, fields: Fields, text: str, date: datetime | None) -> str:
         digest = self.layout.digest
         if digest.date != self._columns.date:
@@ -174,18 +170,6 @@ class Dump:
         product = clean_id(fields.get(digest.product)) if digest.product else ""
         author = clean_id(fields.get(digest.author)) if digest.author else ""
         return derived_id(text, title, product, date, author)
-
-    def _stars(self, column: str, fields: Fields, extra: Fields) -> float | None:
-        """The rating as stars. One that is unreadable or converted is also kept in `extra`."""
-        cell = fields.get(column)
-        rating = parse_rating(cell)
-        stars = stars_of(rating, self._scale)
-        if stars is None and as_text(cell).strip():
-            extra[column] = cell
-            self.unreadable_ratings += 1
-        elif rating and (rating.scale or self._scale) != FIVE_STARS:
-            extra[column] = cell
-        return stars
 
     def _id_in(self, raw: str) -> str:
         """What stands in the id's place in a line that could not be split."""
@@ -196,17 +180,24 @@ class Dump:
         found = re.match(f"{keyed}|{placed}", raw[:RAW_LIMIT])
         return given_id(found[1] or found[2], self._columns.id_in_link) if found else ""
 
-    def _require_a_bare_rating(self, fields: Fields, text: str) -> None:
+    def _require_a_bare_rating(self, fields: Fields, text: str, review_id: str) -> None:
         """Tells a rating with no text from the other rows that have none to use."""
         columns = self._columns
         if text or columns.holds_totals(fields):
             raise _NoReviewError(TEXT_TOO_LONG if text else "the row holds totals, not a review")
-        if fields.keys().isdisjoint(columns.text):
-            for key, cell in fields.items():
-                if names.is_sure_text(key) and type(cell) is str and cell.strip():
-                    raise _NoReviewError(f"the text is under {key}, and not under {self.mapping['text']}")
-            if columns.id not in fields and columns.rating not in fields:
-                raise _NoReviewError("the row has no text, rating or id")
+        is_absent = fields.keys().isdisjoint(columns.text)
+        for key, cell in fields.items() if is_absent else ():
+            if names.is_sure_text(key) and type(cell) is str and cell.strip():
+                raise _NoReviewError(f"the text is under {key}, and not under {self.mapping['text']}")
+        rating, title = (as_text(fields.get(name or "")).strip() for name in (columns.rating, columns.title))
+        if (is_absent or rating) and not (review_id or title or parse_rating(rating[:80])):
+            raise _NoReviewError("the row has no text, rating or id")
+
+
+def _written(fields: Fields, columns: tuple[str, ...]) -> str:
+    """The text that a derived id comes from, with any translation."""
+    parts = (clean_text(fields.get(column)) for column in columns)
+    return "\n\n".join(p for p in parts if p and (len(columns) == 1 or not _BLANK_HALF.fullmatch(p)))
 
 
 def _reject(line: int, reason: str, raw: str, review_id: str) -> Reject:

@@ -6,7 +6,7 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import filterfalse
 from typing import IO
 
@@ -16,7 +16,7 @@ from reviewmill.errors import ReviewmillError
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 HEAD_SIZE = 1 << 18
-_SAMPLE_SIZE = 1 << 16
+_SAMPLE_SIZE = 1 << 14
 _WITHOUT_GAPS = {"ISO-8859-1": "Windows-1252", "ptcp154": "Windows-1251"}
 """One undefined byte rules a code page out, so its twin that defines every byte stands in for it."""
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
@@ -75,7 +75,7 @@ class DumpFile:
         sample = b"\n".join(sound if 2 * len(sound) >= len(pieces) else pieces)
         header = self.head[:200].partition(b"\n")[0] + b"\n"
         sample = header + sample if header.isascii() else sample
-        found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None)
+        found = chardet.detect(sample[:_SAMPLE_SIZE], include_encodings=_ENCODINGS, no_match_encoding=None)
         return _WITHOUT_GAPS.get(name := found["encoding"] or "utf-8", name)
 
     @contextmanager
@@ -90,12 +90,10 @@ class DumpFile:
     def lines(self) -> Iterator[str]:
         """Each line with its line feed. A line past `ROW_LIMIT` is cut, but stays past it."""
         with self.open_text() as text:
-            read_line = partial(text.readline, ROW_LIMIT + 1)
-            for line in iter(read_line, ""):
+            while line := text.readline(ROW_LIMIT + 1):
                 yield line.removeprefix("\ufeff")
-
                 while len(line) > ROW_LIMIT and not line.endswith("\n"):
-                    line = read_line()
+                    line = text.readline(ROW_LIMIT + 1)
 
     @cached_property
     def _scan(self) -> tuple[str, int, list[bytes]]:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
@@ -71,7 +71,7 @@ class Ranks(_Scratch):
     def __init__(self) -> None:
         super().__init__("CREATE TABLE seen (id PRIMARY KEY, times) WITHOUT ROWID")
 
-    def tell_apart(self, items: Sequence[Item]) -> Iterator[Item]:
+    def tell_apart(self, items: list[Item]) -> list[Item]:
         """The items, with -2 after a digest that was seen once before, and so on."""
         rows = [item for item in items if type(item) is Row]
         digests = [row.review_id for row in rows if row.derived]
@@ -83,12 +83,12 @@ class Ranks(_Scratch):
         ranks: dict[str | None, list[str]] = {digest: [] for digest, times in counted if times > 1}
         for digest, times in sorted(pair for pair in counted if pair[0] in ranks):
             ranks[digest].append(f"{digest}-{times}" if times > 1 else digest)
-        for item in items:
-            if ranks and type(item) is Row and item.derived and item.review_id in ranks:
-                item = item._replace(review_id=ranks[item.review_id].pop(0))
-            if ranks and type(item) is Row and item.former_id in ranks:
-                item = item._replace(former_id=ranks[item.former_id].pop(0))
-            yield item
+        for place, item in enumerate(items if ranks else ()):
+            if type(item) is Row and item.derived and item.review_id in ranks:
+                items[place] = item = item._replace(review_id=ranks[item.review_id].pop(0))
+            if type(item) is Row and item.former_id in ranks:
+                items[place] = item._replace(former_id=ranks[item.former_id].pop(0))
+        return items
 
 
 class IdSurvey(_Scratch):

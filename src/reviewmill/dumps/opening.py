@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reviewmill.dumps.dump import Dump
 from reviewmill.dumps.files import DumpFile, NoReviewsError
@@ -18,9 +18,6 @@ from reviewmill.dumps.survey import Survey
 from reviewmill.dumps.unpacking import files_at
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +93,7 @@ def open_dump(
     return Dump(file.name, ", ".join(filter(None, details)), file.digest, read, survey)
 
 
-def open_frame(frame: "DataFrame", settings: DumpSettings | None = None) -> Dump:
+def open_frame(frame: Any, settings: DumpSettings | None = None) -> Dump:
     """A pandas DataFrame as a dump. A row's `line` is its position, counted from 1."""
     name, read = "the DataFrame", partial(read_frame, frame)
     digest = hashlib.sha256(ascii(list(read())).encode()).hexdigest()

@@ -41,7 +41,7 @@ class Survey:
 
         self.names = list(dict.fromkeys(name for fields in self._sample for name in fields))
         self.earlier = closest(remembered, self.names)
-        self.total = self._texts = 0
+        self.total, self._has_texts = 0, False
         self.ids, self._dates = IdSurvey(), DateSurvey()
         self._ratings: Counter[str] = Counter()
 
@@ -100,27 +100,29 @@ class Survey:
 
     def _read_all(self, columns: Columns) -> Iterator[tuple[int, int, str, int, str]]:
         """Keeps nothing of a row but its id, rating and date, however large it is."""
+        in_link = columns.id_in_link
         for item in chain(self._first, self._rest):
             self.total += 1
-            if isinstance(item, Reject) or columns.holds_totals(item.fields):
+            if isinstance(item, Reject):
                 continue
-
             cell: Any = item.fields.get
+            text = cell(columns.text[0]) if len(columns.text) == 1 else None
+            if not text or type(text) is not str:
+                if columns.holds_totals(item.fields):
+                    continue
+                text = "".join(map(as_text, map(cell, columns.text)))
+
             if columns.rating and len(self._ratings) < 100_000:
                 self._ratings[as_text(cell(columns.rating))[:80]] += 1
-            self._dates.add(item.line, cell(columns.date))
-            self._texts = self._texts or any(as_text(cell(column)).strip() for column in columns.text)
-
-            if columns.id and (review_id := given_id(cell(columns.id), columns.id_in_link)):
-                if len(columns.text) > 1 or type(text := cell(columns.text[0])) is not str:
-                    text = "".join(map(as_text, map(cell, columns.text)))
-                if len(text) <= TEXT_LIMIT:
-                    date = clean_id(cell(columns.updated) or cell(columns.date))
-                    yield self.total - 1, item.line, review_id, hash(text), date
+            if date := cell(columns.date):
+                self._dates.add(item.line, date)
+            self._has_texts = self._has_texts or bool(text.strip())
+            if len(text) <= TEXT_LIMIT and (key := columns.id and given_id(cell(columns.id), in_link)):
+                yield self.total - 1, item.line, key, hash(text), clean_id(cell(columns.updated) or date)
 
     def _remarks(self, layout: Layout) -> Iterator[str]:
         columns = layout.columns
-        if columns.text and not self._texts:
+        if columns.text and not self._has_texts:
             yield f"Every text in {columns.mapping()['text']} is blank. If that is wrong, pass --text-column."
         if columns.rating and layout.rating_scale == UNKNOWN_SCALE:
             yield (

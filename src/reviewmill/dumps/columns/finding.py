@@ -118,7 +118,7 @@ class ColumnFinder:
     def _unrivalled(self, columns: list[str]) -> list[str]:
         """The best-named text, unless its name is a general one and another such column says more."""
         (best,) = self._best(columns, "text")
-        general = [c for c in columns if names.is_general_text(c) and c not in self._lists]
+        general = [c for c in columns if names.key_of(c) in names.GENERAL_TEXTS and c not in self._lists]
         if best in general and len(general) > 1:
             words = {column: sum(map(_word_count, self._cells[column])) for column in general}
             rivals = [c for c in general if words[c] >= words[best] and self._cells[c] != self._cells[best]]

@@ -50,6 +50,7 @@ _TIERS: dict[Role, str] = {
 
 OUTER_KEY = "(key)"  # The column for the key that a review stands under, in JSON that groups by product.
 BARE_IDS = frozenset({"id", "uuid", "uniqueid", "uniqid"})  # Names that do not say what they identify.
+GENERAL_TEXTS = {"text", "body", "content", "review", "comment", "comments", "feedback"}  # Or a headline's.
 
 _SIDES = {
     "pros": {"pros", "liked", "likedtext", "likes", "positive", "positivetext", "textliked"},
@@ -163,11 +164,6 @@ def usual_side(name: str) -> str | None:
 
 def side_of(name: str) -> str | None:
     return usual_side(name) or next((side for side, words in _SIDE_WORDS.items() if says(name, words)), None)
-
-
-def is_general_text(name: str) -> bool:
-    """Whether the name is a usual one for the text, but also for a headline or a reply."""
-    return key_of(name) in {"text", "body", "content", "review", "comment", "comments", "feedback"}
 
 
 def is_vague_text(name: str) -> bool:

@@ -5,9 +5,8 @@ import re
 import unicodedata
 from collections import Counter
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from reviewmill.dumps.cleaning import as_text
 from reviewmill.errors import ReviewmillError
 
 FIVE_STARS = 5.0
@@ -32,13 +31,9 @@ class Rating(NamedTuple):
     scale: float | None  # The best possible rating, if the cell itself says so.
 
 
-def parse_rating(cell: Any) -> Rating | None:
-    return _parse(as_text(cell)[:80])
-
-
 @lru_cache(maxsize=1024)
-def _parse(text: str) -> Rating | None:
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+def parse_rating(cell: str) -> Rating | None:
+    text = " ".join(unicodedata.normalize("NFKC", cell[:80]).casefold().split())
     if drawn := _DRAWN.fullmatch(text):
         filled = len(drawn[1].replace("\ufe0f", "").replace(" ", ""))
         return Rating(filled, filled + drawn[2].count("☆") if drawn[2] else None)
@@ -55,14 +50,15 @@ def _parse(text: str) -> Rating | None:
     return Rating(float(match["value"].replace(",", ".")), float(scale.replace(",", ".")) if scale else None)
 
 
-def stars_of(rating: Rating | None, scale: float | None) -> float | None:
-    """A rating as 1 to 5 stars. `scale` is the column's, if that is known."""
-    best = scale if rating is None or rating.scale is None else rating.scale
-    if rating is None or not best or not 0 <= rating.value <= best:
-        return None
-    if best == FIVE_STARS:
-        return max(1.0, float(rating.value)) if rating.value >= 0.5 else None  # 0 stands for "not rated".
-    return max(1.0, round(rating.value * FIVE_STARS / best, 2))
+@lru_cache(maxsize=1024)
+def stars_of(cell: str, scale: float) -> tuple[float | None, bool]:
+    """A rating as 1 to 5 stars, given its column's scale, and whether the stars say all that it does."""
+    value, own_scale = parse_rating(cell) or (-1, None)
+    best = scale if own_scale is None else own_scale
+    if not best or not 0 <= value <= best or (best == FIVE_STARS and value < 0.5):  # 0 is "not rated".
+        return None, not cell.strip()
+    is_five = best == FIVE_STARS
+    return max(1.0, float(value) if is_five else round(value * FIVE_STARS / best, 2)), is_five
 
 
 def scale_of(dump: str, column: str, cells: Counter[str], remembered: float | None) -> float | None:

@@ -132,14 +132,13 @@ def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
         if (size := size + len(text)) > ROW_LIMIT:
             break
     table = _best_table(sample, settings, is_table=file.suffix in SUFFIXES)
-    if table is None:
-        yield from plain.read_lines(file, settings)
-        return
+    return _records(file, table, _with_quoting(sample, table)) if table else plain.read_lines(file, settings)
 
-    header, widths = table.header, table.widths
-    columns = header.columns
+
+def _records(file: DumpFile, table: _Table, dialect: Dialect) -> Iterator[Record | Reject]:
+    header, widths, columns = table.header, table.widths, table.header.columns
     width, ends_in_text = len(columns), any("text" in roles_of(name) for name in columns[-1:])
-    for row in Splitter(file.lines(), _with_quoting(sample, table), widths):
+    for row in Splitter(file.lines(), dialect, widths):
         if row[0] < table.first_line:
             continue
         if isinstance(row, Reject):
@@ -150,7 +149,7 @@ def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
         if not any(map(str.strip, cells)) or (cells == header.cells and width > 1):
             continue
         if ends_in_text and len(cells) > width and '"' not in raw and {c[:1] for c in cells[width:]} == {" "}:
-            cells[width - 1 :] = [table.dialect.separator.join(cells[width - 1 :])]  # Unquoted commas.
+            cells[width - 1 :] = [dialect.separator.join(cells[width - 1 :])]  # Unquoted commas.
         if len(cells) == width or (len(cells) in widths and not "".join(cells[width:]).strip()):
             yield Record(line, dict(zip(columns, cells, strict=False)))
         else:
@@ -171,10 +170,8 @@ def _best_table(sample: list[str], settings: DumpSettings, is_table: bool) -> _T
 def _is_convincing(table: _Table, is_table: bool) -> bool:
     """Whether a separator divides columns, and not clauses. A file named as a table needs less to show it."""
     header = table.header
-    if len(header.cells) < 2:
-        return False
-    if header.roles > 1:
-        return True
+    if len(header.cells) < 2 or header.roles > 1:
+        return len(header.cells) > 1
 
     regular = any(header.cells) if table.fit is None else table.fit > 0.6
     if is_table or table.dialect.separator == "\t":

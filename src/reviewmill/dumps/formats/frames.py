@@ -1,7 +1,7 @@
 """Tables with typed columns: Parquet files and pandas DataFrames."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reviewmill.dumps.files import DumpFile
 from reviewmill.dumps.formats.header import Header
@@ -10,9 +10,6 @@ from reviewmill.dumps.limits import ROW_LIMIT, ROW_TOO_LONG, TOO_DEEP
 from reviewmill.dumps.rows import Record, Reject
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 _BATCH_SIZE = 1000
 _BATCH_BYTES = 100_000_000
@@ -54,11 +51,11 @@ def _parquet_rows(name: str, table: Any) -> Iterator[dict[str, Any]]:
             yield from batch.to_pylist()
 
 
-def read_frame(frame: "DataFrame") -> Iterator[Record | Reject]:
+def read_frame(frame: Any) -> Iterator[Record | Reject]:
     return _records(_frame_rows(frame))
 
 
-def _frame_rows(frame: "DataFrame") -> Iterator[dict[str, Any]]:
+def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
 
