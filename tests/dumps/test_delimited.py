@@ -147,3 +147,9 @@ def test_a_last_column_of_text_may_hold_unquoted_commas(read):
     outcome = read("review_id,text\nr1,Plain\nr2,Good, cheap\nr3,Fine\nr4,Cut,r5,Joined\n")
 
     assert (outcome.texts, outcome.rejected_lines) == (["Plain", "Good, cheap", "Fine"], [5])
+
+
+def test_a_row_of_units_under_the_header_is_no_review(read):
+    outcome = read(f"review_id,text,stars\n,,-\n{GOOD},,5\n")
+
+    assert (outcome.column("given_stars"), outcome.rejected_lines) == ([4, 5], [2])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from reviewmill.dumps.columns import exports
+from reviewmill.dumps import columns
 
 T = "The lid cracked, but support was kind."
 NOON = "2026-03-04T12:00:00Z"
@@ -313,4 +313,4 @@ def test_play_console_has_its_id_in_a_link_and_its_last_edit_stands(read, link):
 def test_the_manual_lists_the_known_exports():
     manual = (Path(__file__).parents[2] / "docs" / "dumps.md").read_text(encoding="utf-8")
 
-    assert [export.name for export in exports.EXPORTS if f"| {export.name} |" not in manual] == []
+    assert [export.name for export in columns.EXPORTS if f"| {export.name} |" not in manual] == []

@@ -94,3 +94,10 @@ def test_the_fingerprint_follows_the_content_and_how_it_is_read(read):
 )
 def test_a_rejected_row_tells_its_id(read, name, content):
     assert [reject.review_id for reject in read(content, name).rejects] == ["r2"]
+
+
+def test_derived_ids_ignore_zones_translations_and_columns_found_by_their_words(read):
+    plain = read("text,date\n(Translated by Google) Good (Original) Bueno,2026-03-05 02:00\n")
+    rich = read("text,date,Branch\n(Translated by Google) Good (Original) Bueno,2026-03-05 02:00 KST,Seoul\n")
+
+    assert plain.ids == rich.ids == ["3ce9c1f559026f9df5381c80"]

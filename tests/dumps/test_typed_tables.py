@@ -114,3 +114,9 @@ def test_a_parquet_file_that_repeats_a_huge_value_is_read_in_bounded_memory(read
 
 def test_a_parquet_file_with_a_row_past_the_limit_is_refused_unread(refusal):
     assert "longer than the limit" in refusal(parquet_of("a" * 30_000_000, 1000), "reviews.parquet")
+
+
+def test_a_sheet_that_lacks_a_part_is_read_with_the_others(read):
+    outcome = read(workbook(March=MARCH, May=[["Text", "Stars", "Parking"], ["Slow", 2, "ok"]]), "a.xlsx")
+
+    assert outcome.texts == ["Good", "Slow"]

@@ -1,7 +1,7 @@
 """Files to clean reviews.
 
-`opening` leads the way: `unpacking` finds the files, a format in `formats` splits each into records, `survey`
-settles its layout with the help of `columns`, and `dump` streams the clean rows.
+`opening` leads the way: `unpacking` finds the files, a format in `formats` splits each into records,
+`layouts` settles how it is read with the help of `columns`, and `dump` streams the clean rows.
 """
 
 from reviewmill.dumps.dump import Dump

@@ -14,9 +14,9 @@ from reviewmill.dumps.columns.dates import in_utc, parse_date, zone_named
 from reviewmill.dumps.columns.ratings import FIVE_STARS, parse_rating, stars_of
 from reviewmill.dumps.files import UNDECODABLE
 from reviewmill.dumps.identity import Ranks, clean_id, derived_id, given_id
+from reviewmill.dumps.layouts import Survey
 from reviewmill.dumps.limits import RAW_LIMIT, ROW_LIMIT, TEXT_LIMIT, TEXT_TOO_LONG
 from reviewmill.dumps.rows import Fields, Item, Record, Reject, Repeat, Row, Span
-from reviewmill.dumps.survey import Survey
 from reviewmill.errors import ReviewmillError
 
 Reader = Callable[[], Iterable[Record | Reject]]
@@ -34,8 +34,7 @@ class Dump:
     """One file of reviews. Iterating gives an item for each of its rows, in the same order every time."""
 
     def __init__(self, name: str, kind: str, digest: str, read: Reader, survey: Survey) -> None:
-        self.name, self.digest = name, digest
-        self.kind = kind  # The format and the encoding that it is read in.
+        self.name, self.digest, self.kind = name, digest, kind  # `kind` is its format and its encoding.
         self.total, self.date_order, self.notes = survey.total, survey.date_order, survey.notes
         self.layout = layout = survey.layout
         self.mapping = layout.columns.mapping()  # The column that is used for each role.

@@ -15,7 +15,7 @@ from reviewmill.errors import ReviewmillError
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
-HEAD_SIZE = 1 << 18
+_HEAD_SIZE = 1 << 18
 _SAMPLE_SIZE = 1 << 14
 _WITHOUT_GAPS = {"ISO-8859-1": "Windows-1252", "ptcp154": "Windows-1251"}
 """One undefined byte rules a code page out, so its twin that defines every byte stands in for it."""
@@ -45,13 +45,13 @@ class DumpFile:
     def head(self) -> bytes:
         """The first bytes, by which to recognise a format."""
         with self.open() as stream:
-            return stream.read(HEAD_SIZE)
+            return stream.read(_HEAD_SIZE)
 
     @cached_property
     def text_head(self) -> str:
         """The start of the text, which may end in mid-line."""
         with self.open_text() as text:
-            return text.read(HEAD_SIZE)
+            return text.read(_HEAD_SIZE)
 
     @property
     def digest(self) -> str:
@@ -101,7 +101,7 @@ class DumpFile:
         content, size = hashlib.sha256(), 0
         pieces: list[bytes] = []
         with self.open() as stream:
-            while block := stream.read(HEAD_SIZE) + stream.readline(HEAD_SIZE):
+            while block := stream.read(_HEAD_SIZE) + stream.readline(_HEAD_SIZE):
                 content.update(block)
                 size += len(block)
                 if not block.isascii() and sum(map(len, pieces)) < _SAMPLE_SIZE:

@@ -39,8 +39,8 @@ def given_id(cell: Any, in_link: bool) -> str:
 
 def derived_id(text: str, title: str, product: str, moment: datetime | None, author: str) -> str:
     """The id of a review that has none. Stored reviews depend on this staying as it is."""
-    parts = (text, title, product, f"{_seconds(moment):.0f}" if moment else "", author)
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:24]
+    seconds = round(_seconds(moment)) if moment else ""
+    return hashlib.sha256(f"{text}\0{title}\0{product}\0{seconds}\0{author}".encode()).hexdigest()[:24]
 
 
 def _seconds(moment: datetime | None) -> float:

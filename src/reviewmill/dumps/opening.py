@@ -13,21 +13,21 @@ from reviewmill.dumps.dump import Dump
 from reviewmill.dumps.files import DumpFile, NoReviewsError
 from reviewmill.dumps.formats import DumpFormat, choose_format
 from reviewmill.dumps.formats.frames import read_frame
-from reviewmill.dumps.layouts import Layout
-from reviewmill.dumps.survey import Survey
+from reviewmill.dumps.layouts import Layout, Survey
 from reviewmill.dumps.unpacking import files_at
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
 
 log = logging.getLogger(__name__)
 
+Formats = Sequence[DumpFormat]  # Those of plugins, which are tried ahead of the built-in ones.
 _SPLITTING_OPTIONS = ("encoding", "dump_format", "records", "text_column")
 
 
 def open_dumps(
     paths: Iterable[str | Path],
     settings: DumpSettings | None = None,
-    formats: Sequence[DumpFormat] = (),
+    formats: Formats = (),
     remembered: Sequence[Layout] = (),
 ) -> Iterator[Dump]:
     """A dump for each file at the paths, which may be folders, archives or `-`, up to the first refusal."""
@@ -42,26 +42,17 @@ def open_dumps(
                     raise
                 log.warning("Passed over: %s", error)
                 refusal = refusal and error
-                continue
-
-            refusal = None
-            remembered = [*remembered, Layout(date_order=dump.date_order)]
-            yield dump
-
+            else:
+                refusal, remembered = None, [*remembered, Layout(date_order=dump.date_order)]
+                yield dump
         if refusal:
             raise refusal
 
 
 def open_dump(
-    file: DumpFile,
-    settings: DumpSettings,
-    formats: Sequence[DumpFormat] = (),
-    remembered: Sequence[Layout] = (),
+    file: DumpFile, settings: DumpSettings, formats: Formats = (), remembered: Sequence[Layout] = ()
 ) -> Dump:
-    """Survey a file whole, so that a refusal comes before any of its rows.
-
-    `formats` are tried ahead of the built-in ones. `remembered` are the source's layouts, the oldest first.
-    """
+    """Survey a file, so that a refusal comes before any row. `remembered` has the oldest layout first."""
     remembered = () if settings.new_layout else remembered
 
     def start(options: dict[str, Any]) -> tuple[DumpFile, DumpSettings, DumpFormat, Survey]:

@@ -36,9 +36,11 @@ def files_at(path: str | Path, encoding: str | None) -> Iterator[DumpFile]:
     if str(path) == "-":
         found = [_file("standard input", _copy_of(sys.stdin.buffer), encoding, named=True)]
     elif location.is_dir():
-        found = [_file(str(inner), _opener(inner), encoding, listed=True) for inner in _walk(location)]
+        paths = (p for p in location.rglob("*") if not _CLUTTER.search(p.relative_to(location).as_posix()))
+        names = sorted((str(inner) for inner in paths if inner.is_file()), key=_natural_order)
+        found = [_file(name, partial(_open, name), encoding, listed=True) for name in names]
     elif location.is_file():
-        found = [_file(str(path), _opener(location), encoding, named=True)]
+        found = [_file(str(path), partial(_open, path), encoding, named=True)]
     elif location.exists():
         with _reading(str(path)), location.open("rb") as pipe:
             found = [_file(str(path), _copy_of(pipe), encoding, named=True)]
@@ -47,18 +49,13 @@ def files_at(path: str | Path, encoding: str | None) -> Iterator[DumpFile]:
     yield from _unpack(found, depth=0)
 
 
-def _walk(folder: Path) -> list[Path]:
-    paths = (path for path in folder.rglob("*") if not _CLUTTER.search(path.relative_to(folder).as_posix()))
-    return sorted(filter(Path.is_file, paths), key=lambda path: _natural_order(str(path)))
-
-
 def _natural_order(name: str) -> str:
     """Puts day-9 before day-10, so that the later edit is loaded last."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
-def _opener(path: Path) -> Opener:
-    return lambda: path.open("rb")
+def _open(path: str | Path) -> IO[bytes]:
+    return Path(path).open("rb")
 
 
 def _copy_of(pipe: IO[bytes]) -> Opener:
@@ -66,7 +63,7 @@ def _copy_of(pipe: IO[bytes]) -> Opener:
     copy = tempfile.NamedTemporaryFile(prefix="reviewmill-")  # noqa: SIM115
     shutil.copyfileobj(pipe, copy)
     copy.flush()
-    return lambda: Path(copy.name).open("rb")
+    return lambda: _open(copy.name)
 
 
 def _file(name: str, opener: Opener, encoding: str | None, **origin: bool) -> DumpFile:

@@ -28,6 +28,7 @@ _ZONE_PLACES = """et eastern America/New_York, ct central America/Chicago, mt mo
 _OTHER_ZONE = re.compile(
     r" ?[(\[]?([a-z]+/[\w/+-]+|[a-z][a-z ]* time\b|(?!(?:at|sat|oct|okt|sept?)\b)(?:[a-z]{1,4}t|msk|mes?z)\b)"
 )
+_available = cache(available_timezones)
 _UNAPPLIED = "?"  # Starts the name of a zone that `in_utc` has yet to apply.
 
 _CLOCK = re.compile(
@@ -82,13 +83,8 @@ def zone_named(name: str) -> tzinfo | None:
     name = re.sub(r"( standard| daylight)? time$", "", name.lower())
     if name in _ZONE_HOURS:
         return timezone(timedelta(hours=_ZONE_HOURS[name]), name.upper())
-    return ZoneInfo(_places()[name]) if name in _places() else None
-
-
-@cache
-def _places() -> dict[str, str]:
-    places = {place.lower(): place for place in available_timezones() if "/" in place}
-    return places | {name: names[-1] for names in map(str.split, _ZONE_PLACES.split(",")) for name in names}
+    known = [*map(str.split, _ZONE_PLACES.split(",")), *([p.lower(), p] for p in _available() if "/" in p)]
+    return next((ZoneInfo(names[-1]) for names in known if name in names), None)
 
 
 def precision_of(cells: list[Any], order: DateOrder | None) -> str | None:
@@ -133,9 +129,7 @@ def _written(text: str, order: DateOrder | None) -> datetime | None:
     if not (day and clock):
         return day
 
-    hour = int(clock["hour"])
-    if clock["half"]:
-        hour = hour % 12 + (12 if clock["half"] == "p" else 0)
+    hour = int(clock["hour"]) % 12 + 12 * (clock["half"] == "p") if clock["half"] else int(clock["hour"])
     microsecond = int((clock["fraction"] or "")[:6].ljust(6, "0"))
     minute, second = int(clock["minute"]), int(clock["second"] or 0)
     return datetime.combine(day, time(hour, minute, second, microsecond), _zone(clock))
@@ -174,8 +168,7 @@ def _either_order(text: str) -> re.Match[str] | None:
 
 
 def _year(digits: str) -> int:
-    year = int(digits)
-    return year if len(digits) == 4 else year + (2000 if year < 70 else 1900)
+    return int(digits) + (0 if len(digits) == 4 else 2000 if int(digits) < 70 else 1900)
 
 
 class DateSurvey:
@@ -211,10 +204,8 @@ class DateSurvey:
             )
         if not self._shown and not self._ambiguous:
             return None
-        if order := settled or (likely if not self._shown else None):
+        if order := settled or (next(iter(self._shown), likely) if len(self._shown) < 2 else None):
             return order
-        if len(self._shown) == 1:
-            return next(iter(self._shown))
 
         cause = shown or f"nothing shows whether the day or the month comes first in {self._ambiguous}"
         raise ReviewmillError(f"In {dump}, {cause}. Pass --date-order day-first or --date-order month-first.")

@@ -7,16 +7,17 @@ from statistics import fmean
 from typing import Any
 
 from reviewmill.dumps.cleaning import as_text
-from reviewmill.dumps.columns import Columns, names
+from reviewmill.dumps.columns import Columns, export_with, names
 from reviewmill.dumps.columns.dates import parse_date
-from reviewmill.dumps.columns.exports import export_with
 from reviewmill.dumps.columns.names import OUTER_KEY, ROLES, Role
 from reviewmill.dumps.columns.ratings import parse_rating
 from reviewmill.dumps.files import NoReviewsError
 from reviewmill.errors import ReviewmillError
 
 _ASKS_FOR_A_RATING = re.compile(r"\byou rate\b|\bhow many stars\b|\byour .*rating\b", re.IGNORECASE)
-_NOT_TEXT = re.compile(r"""[+-]?\d+([.,]\d+)?|True|False|https?://\S+|\[?\{\s*u?["'].*""", re.DOTALL)
+_NOT_TEXT = re.compile(r"""([+-]?\d+([.,]\d+)?|True|False|https?://\S+|\[?\{\s*u?["'].*)\Z""", re.DOTALL)
+_VAGUE_DATES = ("data", "time", "at")
+_NEVER_GUESSED = ("text", "id", "rating")
 _LISTED = 40
 
 Found = tuple[Columns, Columns, list[str]]
@@ -29,16 +30,11 @@ class ColumnFinder:
     def __init__(self, dump: str, sample: Sequence[dict[str, Any]]) -> None:
         self._dump = dump
         self._cells: dict[str, list[str]] = {}  # The filled cells of each column.
-        self._lists: set[str] = set()
+        self._lists = {column for fields in sample for column in fields if type(fields[column]) is list}
         self._found: dict[Role, list[str]] = {}
 
-        for fields in sample:
-            for column, cell in fields.items():
-                cells = self._cells.setdefault(column, [])
-                if isinstance(cell, list):
-                    self._lists.add(column)
-                if text := as_text(cell)[:2000].strip():
-                    cells.append(text)
+        for column, cell in (pair for fields in sample for pair in fields.items()):
+            self._cells.setdefault(column, []).extend(filter(None, [as_text(cell)[:2000].strip()]))
 
     @property
     def _free(self) -> list[str]:
@@ -53,7 +49,7 @@ class ColumnFinder:
 
         declared = export.columns if (export := export_with(self._cells)) else Columns()
         for role in unsettled:
-            found[role] = (declared.of(role) or self._text()) if role == "text" else self._usual(role)
+            found[role] = self._text(declared.of(role)) if role == "text" else self._usual(role)
         digest = self._columns()
 
         notes = []
@@ -66,7 +62,7 @@ class ColumnFinder:
             elif role != "author" and not (found[role] and self._holds(role, found[role][0])):
                 notes += self._by_words(role)
 
-        edits = [c for c in self._free if names.is_edit_time(c) and self._holds("date", c)]
+        edits = [c for c in self._free if names.states(c, "updated") and self._holds("date", c)]
         columns = replace(self._columns(), updated=min(edits, key=len, default=None))
         in_link = declared.id_in_link and columns.id == declared.id and "id" not in choices
         return replace(columns, id_in_link=in_link), digest, notes
@@ -87,15 +83,15 @@ class ColumnFinder:
             alike = [column for column in self._cells if spelling(column) == spelling(choice)]
             if len(alike) == 1:
                 return alike
-        raise ReviewmillError(
-            f"{self._dump} has no column called {choice}. Its columns are {listed(list(self._cells))}. "
-            f"Name one of them with --{role}-column."
-        )
+        raise ReviewmillError(self._advice(f"{self._dump} has no column called {choice}", role))
 
-    def _text(self) -> list[str]:
+    def _text(self, declared: list[str]) -> list[str]:
         texts = [column for column in self._free if self._holds("text", column) or not self._cells[column]]
         named = [column for column in texts if names.rank_of(column, "text") is not None]
-        if sure := [column for column in named if names.is_sure_text(column)]:
+        sure = list(filter(names.is_sure_text, named))
+        if declared and (declared[0] in self._cells or not sure):  # A page of bare ratings may leave it out.
+            return declared
+        if sure:
             return self._unrivalled(sure)
         if halves := self._halves(names.usual_side, texts) or self._best(named, "text"):
             return halves
@@ -106,35 +102,28 @@ class ColumnFinder:
         halves = self._halves(names.side_of, [column for column in filled if self._length(column) > 1])
         if len(set(map(names.side_of, halves))) == 2:
             return halves
-        if len(rivals := [column for column in worded if column in prose] or prose + worded) > 1:
-            raise self._ambiguous(rivals, "text")
-        if rivals:
-            return rivals
-        raise NoReviewsError(
-            f"No column of {self._dump} holds a review's text. Its columns are {listed(list(self._cells))}. "
-            "Name the right one with --text-column."
-        )
+        rivals = [column for column in worded if column in prose] or prose + worded
+        if not rivals:
+            raise NoReviewsError(self._advice(f"No column of {self._dump} holds a review's text", "text"))
+        return self._one_of(rivals, "text")
 
     def _unrivalled(self, columns: list[str]) -> list[str]:
         """The best-named text, unless its name is a general one and another such column says more."""
         (best,) = self._best(columns, "text")
         general = [c for c in columns if names.key_of(c) in names.GENERAL_TEXTS and c not in self._lists]
-        if best in general and len(general) > 1:
-            words = {column: sum(map(_word_count, self._cells[column])) for column in general}
-            rivals = [c for c in general if words[c] >= words[best] and self._cells[c] != self._cells[best]]
-            if rivals:
-                raise self._ambiguous([best, *rivals], "text")
-        return [best]
+        if best not in general or len(general) == 1:
+            return [best]
+        words = {column: sum(map(_word_count, self._cells[column])) for column in general}
+        rivals = [c for c in general if words[c] >= words[best] and self._cells[c] != self._cells[best]]
+        return self._one_of([best, *rivals], "text")
 
     def _halves(self, side_of: Callable[[str], str | None], columns: list[str]) -> list[str]:
         return [column for side in ("pros", "cons") for column in columns if side_of(column) == side]
 
     def _overall(self) -> list[str]:
         """The verdict that some sites ask for beside pros and cons."""
-        if not all(map(names.side_of, self._found["text"])):
-            return []
         verdicts = (c for c in self._free if names.says(c, "overall|general") and self._holds("text", c))
-        return [column for column in verdicts if self._length(column) >= 3]
+        return [c for c in verdicts if self._length(c) >= 3 and all(map(names.side_of, self._found["text"]))]
 
     def _note_halves(self) -> list[str]:
         halves = [c for c in self._halves(names.usual_side, self._free) if self._holds("text", c)]
@@ -152,16 +141,12 @@ class ColumnFinder:
 
     def _usual(self, role: Role) -> list[str]:
         named = [column for column in self._free if names.rank_of(column, role) is not None]
-        if role == "title" and "placeId" in self._cells:  # Scrapers of Google Maps give the place's title.
-            return self._best([column for column in named if column != "title"], role)
-        if role not in ("rating", "date"):
-            return self._best(named, role)
+        if role not in ("rating", "date"):  # Scrapers of Google Maps give the place's title.
+            return self._best([c for c in named if c != "title" or "placeId" not in self._cells], role)
 
         readable = [column for column in named if self._holds(role, column)]
-        if role == "rating":
-            others = [column for column in named if not self._cells[column]]
-        else:
-            others = [column for column in named if names.key_of(column) not in ("data", "time", "at")]
+        blank = [column for column in named if not self._cells[column]]
+        others = blank if role == "rating" else [c for c in named if names.key_of(c) not in _VAGUE_DATES]
         if readable or others:
             return self._best(readable or others, role)
 
@@ -192,9 +177,7 @@ class ColumnFinder:
             tied = [c for c in tied if any(_word_count(cell) > 2 for cell in self._cells[c])] or tied
 
         values = {tuple(map(parse_rating if role == "rating" else str, self._cells[c])) for c in tied}
-        if len(values) > 1 and role in ("text", "id", "rating"):
-            raise self._ambiguous(tied, role)
-        return sorted(tied)[:1]
+        return self._one_of(tied, role) if len(values) > 1 and role in _NEVER_GUESSED else sorted(tied)[:1]
 
     def _holds(self, role: Role, column: str) -> bool:
         """Whether a column's values could be those of a role."""
@@ -204,7 +187,7 @@ class ColumnFinder:
         if role == "rating":
             return sum(bool(r and r.value <= 100) for r in map(parse_rating, cells)) > len(cells) / 5
         if role in ("text", "title"):
-            words = [cell for cell in cells if not _NOT_TEXT.fullmatch(cell) and not parse_rating(cell)]
+            words = [cell for cell in cells if not _NOT_TEXT.match(cell) and not parse_rating(cell)]
             return len(words) > len(cells) / 2 or any(_word_count(cell) > 1 for cell in words)
         if role == "id" and names.rank_of(column, role) is None:
             return len(set(cells)) > 0.9 * len(cells)
@@ -214,20 +197,21 @@ class ColumnFinder:
         """Whether the values alone show it: written dates, or ratings such as `4 out of 5`."""
         cells = self._cells[column]
         if role == "date":
-            return self._holds(role, column) and any(
-                len(c) <= 40 and not _NOT_TEXT.fullmatch(c) for c in cells
-            )
+            return self._holds(role, column) and not all(len(c) > 40 or _NOT_TEXT.match(c) for c in cells)
         asked = _ASKS_FOR_A_RATING.search(column)
         return bool(cells) and all(r and (r.scale == 5 or asked) for r in map(parse_rating, cells))
 
     def _length(self, column: str) -> float:
         return fmean(map(_word_count, self._cells[column]))
 
-    def _ambiguous(self, columns: list[str], role: Role) -> ReviewmillError:
-        return ReviewmillError(
-            f"In {self._dump}, any of the columns {listed(columns)} could be the review's {role}. "
-            f"Name the right one with --{role}-column."
-        )
+    def _one_of(self, columns: list[str], role: Role) -> list[str]:
+        if len(columns) > 1:
+            doubt = f"In {self._dump}, any of the columns {listed(columns)} could be the review's {role}"
+            raise ReviewmillError(f"{doubt}. Name the right one with --{role}-column.")
+        return columns
+
+    def _advice(self, cause: str, role: Role) -> str:
+        return f"{cause}. Its columns are {listed([*self._cells])}. Name the right one with --{role}-column."
 
 
 def _word_count(text: str) -> int:

@@ -66,6 +66,7 @@ _THINGS = (
     "branch|store|shop|property|venue"
 )
 _PEOPLE = "user|author|reviewer|customer|consumer|guest|buyer|seller|host|profile"
+_DETAILS = r"name|id|date|time|location|language|type|status|source|author|by|translat\w+|rating"
 _LATER = "updated?|modified|modification|edited"
 _OTHER_THINGS = (
     r"repl(y|ies|ied)|respon\w+|answer\w*|owner|developer|scrap\w+|crawl\w*|export\w*|fetch\w*|load\w*|"
@@ -73,24 +74,19 @@ _OTHER_THINGS = (
     r"travel\w*|order\w*|purchas\w+|release\w*|birth\w*|join\w*|since|average|avg|total|address|url|link|"
     r"categor\w+|tags?|price|error"
 )
-_COUNTS = r"count|counts|number|num|n|votes?|help\w*|useful|sentiment|range|max|best|worst"
+_COUNTS = r"aggregate|mean|count|counts|number|num|n|votes?|help\w*|useful|sentiment|range|max|best|worst"
 
 # The words that suggest a role, and those that leave doubt of it.
-_WORDS: dict[Role, tuple[str, str]] = {
-    "text": (
-        "text|body|content|reviews?|comments?|feedback|opinion",
-        "title|summary|name|id|date|time|location|language|type|status|source|author|by|translat\\w+|rating",
-    ),
+_WORDS: dict[str, tuple[str, str]] = {
+    "text": ("text|body|content|reviews?|comments?|feedback|opinion", f"title|summary|{_DETAILS}"),
     "id": (r"(review|comment|feedback)( \w+)? (id|uuid|guid|key|ref)$", f"{_THINGS}|{_PEOPLE}|parent|\\w+er"),
-    "rating": (
-        "ratings?|stars?|score|rated?|bewertung|sterne|note|nota|оценка|рейтинг",
-        f"{_THINGS}|seller|host|aggregate|mean|ratings",
-    ),
+    "rating": ("ratings?|stars?|score|rated?|bewertung|sterne|note|nota|оценка", f"{_THINGS}|host|ratings"),
     "date": (
         "date|time|timestamp|datetime|datum|fecha|дата|created|posted|published|submitted|written|reviewed",
         f"{_THINGS}|{_PEOPLE}|{_LATER}|experienced?|check|flown|deliver\\w+|end|expir\\w+|deleted|last",
     ),
     "product": (rf"({_THINGS}|sku|asin)( (id|name|title|code|handle|slug))?$|location (id|name)$", _PEOPLE),
+    "updated": (_LATER, f"{_THINGS}|{_PEOPLE}"),
     "title": ("title|headline|heading|subject", f"{_THINGS}|{_PEOPLE}|job|page|translat\\w+"),
 }
 
@@ -136,13 +132,13 @@ def says(name: str, words: str) -> bool:
     return bool(re.search(rf"\b(?:{words})\b", " ".join(words_of(_REMARK.sub("", name[:200])))))
 
 
-def suggests(name: str, role: Role) -> bool:
+def suggests(name: str, role: str) -> bool:
     """Whether the words of a name speak of a role, and not of a reply, a count or the like."""
     return role in _WORDS and says(name, _WORDS[role][0]) and not says(name, f"{_OTHER_THINGS}|{_COUNTS}")
 
 
 @lru_cache(maxsize=4096)
-def states(name: str, role: Role) -> bool:
+def states(name: str, role: str) -> bool:
     """Whether they also leave no doubt, as `shop_rating` and `job_title` do."""
     return suggests(name, role) and not says(name, _WORDS[role][1])
 
@@ -151,10 +147,6 @@ def is_unclaimed(name: str) -> bool:
     """Whether a name leaves it to the values to say what the column is."""
     others = f"{_OTHER_THINGS}|updated?|modified|name|title|summary|product|item"
     return not roles_of(name) and not says(name, others)
-
-
-def is_edit_time(name: str) -> bool:
-    return says(name, _LATER) and not says(name, f"{_OTHER_THINGS}|{_THINGS}|{_PEOPLE}")
 
 
 def usual_side(name: str) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reviewmill.contract import hookimpl
 from reviewmill.dumps.files import DumpFile, NoReviewsError
-from reviewmill.dumps.formats import delimited, excel, frames, json_files, plain
+from reviewmill.dumps.formats import delimited, excel, frames, json_files
 from reviewmill.dumps.rows import Record, Reject
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
@@ -22,17 +22,14 @@ class DumpFormat:
     recognises: Callable[[DumpFile], bool] | None = None  # By content. Without it, the suffix decides.
     binary: bool = False
 
-    def claims(self, file: DumpFile) -> bool:
-        return self.recognises(file) if self.recognises else file.suffix in self.suffixes
-
 
 BUILT_IN = (
     DumpFormat("parquet", frames.read_parquet, (".parquet", ".pq"), frames.is_parquet, binary=True),
     DumpFormat("excel", excel.read, excel.SUFFIXES, excel.is_workbook, binary=True),
     DumpFormat("json", json_files.read, json_files.SUFFIXES, json_files.is_json),
-    DumpFormat("labelled", plain.read_labelled, (".txt",), plain.is_labelled),
+    DumpFormat("labelled", delimited.read_labelled, (".txt",), delimited.is_labelled),
     DumpFormat("csv", delimited.read, delimited.SUFFIXES, lambda file: True),
-    DumpFormat("text", plain.read_lines, (".txt",)),
+    DumpFormat("text", delimited.read_lines, (".txt",)),
 )
 
 _OTHER_KINDS = {
@@ -57,7 +54,8 @@ def choose_format(file: DumpFile, name: str | None, formats: Sequence[DumpFormat
     if not file.head.strip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"):
         raise NoReviewsError(f"{file.name} is empty. Check the export that made it.")
 
-    chosen = next((f for f in known if (f.name == name if name else f.claims(file))), None)
+    claims = (f for f in known if (f.recognises(file) if f.recognises else file.suffix in f.suffixes))
+    chosen = next((f for f in known if f.name == name) if name else claims, None)
     if chosen is None:
         listed = ", ".join(dump_format.name for dump_format in known)
         raise ReviewmillError(f"There is no format called {name}. Give --dump-format one of: {listed}.")

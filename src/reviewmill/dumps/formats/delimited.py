@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin: working out a separator, quoting and header. A stray quote costs only its line."""
+"""Tables in text, where a stray quote costs only its line; and text that is no table."""
 
 import csv
 import re
@@ -10,7 +10,6 @@ from itertools import islice
 
 from reviewmill.dumps.columns.names import roles_of
 from reviewmill.dumps.files import DumpFile
-from reviewmill.dumps.formats import plain
 from reviewmill.dumps.formats.header import ROWS_TO_JUDGE_BY, Header, find_header
 from reviewmill.dumps.limits import ROW_LIMIT, ROW_TOO_LONG
 from reviewmill.dumps.rows import Record, Reject
@@ -25,6 +24,7 @@ _STRAY_QUOTE = "a quote is not closed where it should be: it is stray, or the ro
 _SHAPE = re.compile(r"(?P<figures>\d[\d.,:/ TZ+-]*)|(?P<code>(?=\S*\d)\S+)")
 
 Cells = tuple[int, list[str], str]  # A row's line number, its cells, and the text that they came from.
+_LABELLED = re.compile(r"(\w+/\w+):(.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -132,21 +132,19 @@ def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
         if (size := size + len(text)) > ROW_LIMIT:
             break
     table = _best_table(sample, settings, is_table=file.suffix in SUFFIXES)
-    return _records(file, table, _with_quoting(sample, table)) if table else plain.read_lines(file, settings)
+    return _records(file, table, _with_quoting(sample, table)) if table else read_lines(file, settings)
 
 
 def _records(file: DumpFile, table: _Table, dialect: Dialect) -> Iterator[Record | Reject]:
     header, widths, columns = table.header, table.widths, table.header.columns
     width, ends_in_text = len(columns), any("text" in roles_of(name) for name in columns[-1:])
     for row in Splitter(file.lines(), dialect, widths):
-        if row[0] < table.first_line:
-            continue
         if isinstance(row, Reject):
-            yield row
+            yield from [row] if row.line >= table.first_line else []
             continue
 
         line, cells, raw = row
-        if not any(map(str.strip, cells)) or (cells == header.cells and width > 1):
+        if line < table.first_line or not any(map(str.strip, cells)) or (cells == header.cells and width > 1):
             continue
         if ends_in_text and len(cells) > width and '"' not in raw and {c[:1] for c in cells[width:]} == {" "}:
             cells[width - 1 :] = [dialect.separator.join(cells[width - 1 :])]  # Unquoted commas.
@@ -225,3 +223,30 @@ def _with_quoting(sample: list[str], table: _Table) -> Dialect:
             spans_cells = len(pieces) != len(cells) or "\n" in raw[:-1]
             enclosed += spans_cells or '""' in raw or raw[0] == '"' == raw[-2]
     return replace(dialect, quoted=enclosed >= bare, forgiving=not enclosed)
+
+
+def read_lines(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
+    for number, line in enumerate(file.lines(), 1):
+        if len(line) > ROW_LIMIT:
+            yield Reject(number, ROW_TOO_LONG, line)
+        elif line.strip():
+            yield Record(number, {"text": line})
+
+
+def is_labelled(file: DumpFile) -> bool:
+    return bool(_LABELLED.match(file.text_head)) and "\nreview/text:" in file.text_head
+
+
+def read_labelled(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
+    """A record ends where one of its labels comes again."""
+    record, label = Record(1, {}), ""
+    for number, line in enumerate(file.lines(), 1):
+        if match := _LABELLED.match(line):
+            label = match[1]
+            if label in record.fields:
+                yield record
+                record = Record(number, {})
+            record.fields[label] = match[2].strip()
+        elif line.strip() and len(value := record.fields.get(label, "")) <= ROW_LIMIT:
+            record.fields[label] = f"{value}\n{line.strip()}"
+    yield record

@@ -21,8 +21,7 @@ SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def is_workbook(file: DumpFile) -> bool:
-    """Any other zip file was unpacked before now."""
-    return file.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    return file.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))  # Other zip files were unpacked.
 
 
 def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record]:

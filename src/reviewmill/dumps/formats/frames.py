@@ -1,6 +1,7 @@
 """Tables with typed columns: Parquet files and pandas DataFrames."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 from reviewmill.dumps.files import DumpFile
@@ -26,7 +27,7 @@ def read_parquet(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Re
     with file.open() as stream:
         try:
             table = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-            yield from _records(_parquet_rows(file.name, table))
+            yield from map(_record, count(1), _parquet_rows(file.name, table))
         except (pyarrow.ArrowException, OverflowError, ValueError) as error:
             cause = f"is truncated, damaged or not Parquet ({error})"
             raise ReviewmillError(f"{file.name} {cause}. Export it again.") from error
@@ -52,24 +53,19 @@ def _parquet_rows(name: str, table: Any) -> Iterator[dict[str, Any]]:
 
 
 def read_frame(frame: Any) -> Iterator[Record | Reject]:
-    return _records(_frame_rows(frame))
-
-
-def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
 
     columns = Header([str(name) for name in frame.columns], first_row=0, roles=0).columns
     for start in range(0, len(frame), _BATCH_SIZE):
         part = frame.iloc[start : start + _BATCH_SIZE].astype(object)
-        for cells in part.where(part.notna(), None).to_numpy().tolist():
+        for number, cells in enumerate(part.where(part.notna(), None).to_numpy().tolist(), start + 1):
             plain = (cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells)  # Not NumPy's.
-            yield dict(zip(columns, plain, strict=True))
+            yield _record(number, dict(zip(columns, plain, strict=True)))
 
 
-def _records(rows: Iterable[dict[str, Any]]) -> Iterator[Record | Reject]:
-    for number, row in enumerate(rows, 1):
-        try:
-            yield Record(number, flatten(row))
-        except RecursionError:
-            yield Reject(number, TOO_DEEP, "")
+def _record(number: int, row: dict[str, Any]) -> Record | Reject:
+    try:
+        return Record(number, flatten(row))
+    except RecursionError:
+        return Reject(number, TOO_DEEP, "")

@@ -11,8 +11,8 @@ from typing import IO, Any
 from pydantic_core import from_json
 
 from reviewmill.dumps.cleaning import as_text
-from reviewmill.dumps.columns.exports import OTHER_SIGNS
-from reviewmill.dumps.files import HEAD_SIZE, DumpFile
+from reviewmill.dumps.columns import OTHER_SIGNS
+from reviewmill.dumps.files import DumpFile
 from reviewmill.dumps.formats import nesting
 from reviewmill.dumps.formats.nesting import Path
 from reviewmill.dumps.limits import ROW_LIMIT, ROW_TOO_LONG, TEXT_LIMIT, TOO_DEEP
@@ -60,9 +60,7 @@ def _read_lines(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Rej
 
     for number, line in enumerate(file.lines(), 1):
         try:
-            if line.isspace():
-                continue
-            if type(value := _line_value(line)) is dict and not path:
+            if type(value := [] if line.isspace() else _line_value(line)) is dict and not path:
                 yield Record(number, nesting.flatten(value))
             else:
                 yield from _records(number, value, path, {})
@@ -85,19 +83,17 @@ def _line_value(line: str) -> Any:
 
 
 def _path_or_table(file: DumpFile, settings: DumpSettings) -> Path | list[Fields]:
-    """Looks further than the head only if the reviews are not in a usual place there."""
-    for size in (HEAD_SIZE, ROW_LIMIT):
+    """Looks further than the start only if the reviews are not in a usual place there."""
+    for size in (_WHOLE_LIMIT, ROW_LIMIT):
         with file.open_text() as text:
             is_whole = len(start := text.read(size)) < size
         # This parser stops where the text does, but refuses half a character.
         outline = from_json(re.sub(r"(?i)\\ud", r"\\u0", start.lstrip("\ufeff")), allow_partial=True)
-        if nesting.table_in(outline):
-            if is_whole:
-                return nesting.table_in(_DECODER.decode(start))
-            continue
+        if is_whole and nesting.table_in(outline):
+            return nesting.table_in(_DECODER.decode(start))
         with suppress(*[] if is_whole else [ReviewmillError]):
             path = nesting.find_path(file.name, [outline], settings)
-            if is_whole or settings.records or nesting.is_usual(path):
+            if is_whole or settings.records or (nesting.is_usual(path) and not nesting.table_in(outline)):
                 return path
     raise ReviewmillError(f"{file.name} is too large to search. Name the key of its reviews with --records.")
 

@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from reviewmill.dumps.columns import names
-from reviewmill.dumps.columns.exports import EXPORTS, export_with
+from reviewmill.dumps.columns import EXPORTS, export_with, names
 from reviewmill.dumps.columns.finding import listed
 from reviewmill.dumps.files import NoReviewsError
 from reviewmill.dumps.limits import NESTING_LIMIT, TOO_DEEP
