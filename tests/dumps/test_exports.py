@@ -230,7 +230,7 @@ EXPORTS = {
         {"status": {"code": 200, "message": "OK"}, "response": {
             "bottomline": {"average_score": 4.1}, "products": [{"id": 7, "name": "Lid"}],
             "reviews": [{"id": "r1", "score": 2, "content": T, "title": "Cracked", "created_at": NOON,
-                         "votes_up": 0, "votes_down": 0, "product_id": "p1",
+                         "verified_buyer": True, "product_id": "p1",
                          "comment": {"content": "Sorry."}}]}},
         "r1", "p1", "Cracked"),
 }

@@ -79,7 +79,7 @@ EXPORTS = (
                    title="Review Title")),
     Export("Steam", ("reviews", "reviews.*"), ("recommendationid", "review", "voted_up"),
            Columns(("review",), "recommendationid", None, "timestamp_created", author="author.steamid")),
-    Export("Yotpo", ("response.reviews", "reviews"), ("score", "content", "votes_up", "votes_down"),
+    Export("Yotpo", ("response.reviews", "reviews"), ("score", "content", "verified_buyer"),
            Columns(("content",), "id", "score", "created_at", title="title")),
     Export("Judge.me API", ("reviews",), ("body", "rating", "product_external_id"),
            Columns(("body",), "id", "rating", "created_at", "product_external_id", "title")),
