@@ -15,7 +15,7 @@ import transformers
 from filelock import FileLock, Timeout
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.inference.engines.devices import gpu_count
+from reviewmill.inference.engines.devices import gpu_count, trying_gpu
 from reviewmill.settings.models import Device
 from reviewmill.trainer.data.checks import labelled_tasks, languages_of, report_misaligned
 from reviewmill.trainer.data.corpus import Part, Sources, read_parts
@@ -136,7 +136,7 @@ def _search(run: Run, parts: Sequence[Part], folder: Path) -> list[Trial]:
 
 def _fit(run: Run, recipe: Recipe, parts: Sequence[Part], folder: Path) -> _Fitted:
     tasks = labelled_tasks(run.tasks, parts)
-    device = "cuda" if gpu_count(run.device) else "cpu"
+    device = _device(run.device)
 
     torch.manual_seed(recipe.seed)
     backbone = load_backbone(recipe, (example.text for part in parts for example in part.labelled_for(tasks)))
@@ -161,6 +161,14 @@ def _fit(run: Run, recipe: Recipe, parts: Sequence[Part], folder: Path) -> _Fitt
 
     log.info(f"Training {', '.join(model.heads)} on {len(samples):,} texts, repeats included.")
     return _Fitted(model, samples, fit(model.to(device), samples, held_out, folder))
+
+
+def _device(wanted: Device) -> str:
+    if gpu_count(wanted):
+        with trying_gpu(wanted):
+            torch.ones(1, device="cuda").sum().item()  # A card that torch has no kernels for fails here.
+            return "cuda"
+    return "cpu"
 
 
 def _finish(run: Run, parts: Sequence[Part], fitted: _Fitted, trials: Sequence[Trial]) -> Outcome:

@@ -27,7 +27,7 @@ def result_of(text, *spans, label="lid"):
 def results():
     both = result_of("lid and lid", (0, 3), (8, 11))
     return Results(
-        [both, make_result(Review(Review("")), {}, {}), result_of("lid", (0, 3))],
+        [both, make_result(Review(""), {}, {}), result_of("lid", (0, 3))],
         pd.Index(["c", "a", "b"], name="id"),
     )
 

@@ -46,7 +46,7 @@ def assemble(plugins: Sequence[Plugin], settings: Settings, extra: Sequence[Anal
     for each in ordered:
         _configure(each.analyzer, settings.analyzers.get(each.analyzer.name, {}))
         versions[each.analyzer.name] = _version(each, versions)
-    return Pipeline([each.analyzer for each in ordered], versions)
+    return Pipeline([each.analyzer for each in ordered], versions, settings)
 
 
 def _not_switched_off(plugins: Sequence[Plugin], disable: Collection[str]) -> Iterable[Registration]:
