@@ -16,16 +16,17 @@ def simulate(random, size):
     holds[:, 0] |= holds[:, 1] & (random.random(size) < 0.5)
     kept = 0.9 * np.where(holds, KEPT, 1).prod(axis=1)
     stars = 1.0 + 4 * (random.random(size) < kept)
-    truth = 4 * (kept[:, None] * (1 / KEPT - 1) * holds).mean(axis=0)
+    blame = -np.log(KEPT) * holds
+    truth = 4 * ((0.9 - kept)[:, None] * blame / blame.sum(axis=1, keepdims=True).clip(min=1e-9)).mean(axis=0)
 
     everyone = np.ones(size, bool)
     coverage = SimpleNamespace(is_sliver=False)
     corpus = Corpus(None, np.arange(size), None, stars, everyone, everyone, everyone, ~everyone, coverage)
-    return costs.estimate_costs(corpus, Labels("abcd", *np.nonzero(holds.T))), truth
+    return costs.estimate_costs(corpus, Labels("abcd", *np.nonzero(holds.T)), {}), truth
 
 
 @pytest.mark.parametrize("sample", [200_000, 40_000])
-def test_costs_are_what_the_mean_rating_would_gain(monkeypatch, sample):
+def test_the_stars_that_were_lost_are_divided_by_blame(monkeypatch, sample):
     monkeypatch.setattr(costs, "MOST_REVIEWS", sample)
     found, truth = simulate(np.random.default_rng(0), 100_000)
 

@@ -27,8 +27,8 @@ def test_aspects_are_ranked_by_reviews_and_not_by_mentions(shop):
     assert (battery["share"], battery["stars_gap"], battery["opinions"]) == (0.4, -0.5, ["awful"])
     assert lid["stars_gap"] == pytest.approx(1 - 10 / 3, abs=0.001)
     assert [quote["text"] for quote in battery["quotes"]] == [
-        "Batteries are awful.",
         "Sad to say, but my battery is awful now.",
+        "Batteries are awful.",
     ]
     assert [quote["text"][quote["start"] : quote["end"]] for quote in lid["quotes"]] == ["lid"]
     assert counts(shop.json("complaints", "--praise", "--limit", "1")) == [("good price", 2, 5)]
@@ -108,7 +108,7 @@ def test_the_terminal_gives_the_cost_and_what_no_theme_explains(sqlite_shop):
 
     assert "1. bad motor: 27 reviews (15%) · costs 0.5" in printed
     assert "3. bad box: 60 reviews (33%) · no clear cost · fault" in printed
-    assert "No theme explains 10% (3 of 30) of the negative reviews." in printed
+    assert "Of the negative reviews, 10% (3 of 30) fit no theme." in printed
 
 
 def test_an_ignored_theme_is_in_no_answer_but_still_explains_its_reviews(sqlite_shop):
@@ -116,7 +116,7 @@ def test_an_ignored_theme_is_in_no_answer_but_still_explains_its_reviews(sqlite_
     sqlite_shop.execute(themes.update().where(themes.c.name == "bad motor").values(ignored=True))
 
     assert [item["theme"] for item in sqlite_shop.json("complaints")] == ["bad timer", "bad box"]
-    assert "No theme explains 10%" in sqlite_shop.say("complaints")
+    assert "10% (3 of 30) fit no theme" in sqlite_shop.say("complaints")
 
 
 def test_an_export_of_only_bad_reviews_has_no_costs_and_goes_by_reviews(sqlite_shop):
@@ -146,3 +146,25 @@ def test_options_that_disagree_are_refused(sqlite_shop):
     assert sqlite_shop.run("complaints", "--praise", "--requests").exit_code == 2
     assert sqlite_shop.run("changes", "--json", "--markdown").exit_code == 2
     assert "Only themes tell requests" in sqlite_shop.refusal("complaints", "--requests", "--by", "aspect")
+
+
+def test_two_faults_that_always_come_together_share_their_cost(sqlite_shop):
+    rows = week(0, {"The pump is bad. The valve is bad.": 40, "The lid is bad.": 10}, 1)
+    sqlite_shop.load(rows + week(0, {"Fine.": 150}, 5))
+
+    costs = {item["theme"]: item["stars_cost"] for item in sqlite_shop.json("complaints")}
+
+    assert costs == pytest.approx({"bad pump": 0.4, "bad valve": 0.4, "bad lid": 0.2}, abs=0.02)
+    assert list(costs) == ["bad pump", "bad valve", "bad lid"]
+
+
+def test_what_was_mended_long_ago_is_not_what_to_fix_first(sqlite_shop):
+    rows = week(0, {"The lid is bad.": 10}, 1) + week(0, {"Fine.": 40}, 5)
+    for ago in (1, 2, 3):
+        rows += week(ago, {"The cord is bad.": 20}, 1) + week(ago, {"Fine.": 30}, 5)
+    sqlite_shop.load(rows)
+
+    lid, cord = sqlite_shop.json("complaints")
+
+    assert (lid["theme"], lid["stars_cost"]) == ("bad lid", pytest.approx(4 * 10 / 50, rel=0.1))
+    assert (cord["reviews"], cord["stars_cost"]) == (60, 0)

@@ -84,18 +84,19 @@ def test_the_report_shows_the_right_figures_in_every_section(shop, open_report):
     assert words(page, "#summary").startswith(
         "Something got worse in the week to 29 Mar 2026. “bad lid” came up in 50% of reviews, and in none "
         "before. The share of negative reviews rose, and the mean rating went from 5.0 to 1.0. "
-        "Fix “bad lid” first. It comes up in 20 reviews (17%), and costs the mean rating about 0."
+        "Fix “bad lid” first. It comes up in 50% of reviews since 25 Mar 2026, "
+        "and costs the mean rating about 1."
     )
     assert "bad lid new Now 50% (20 of 40) Before 0% (0 of 80)" in words(page, "#changes")
     assert words(page, ".fix").startswith(
         "1 bad lid fault ↑ rising The lid is awful. 1 ★ · 29 Mar 2026 · mug"
     )
-    assert "No theme explains 50% (20 of 40) of the negative reviews" in words(page, "#complaints")
+    assert "50% (20 of 40) fit no theme" in words(page, "#complaints")
     assert words(page, "#praise summary") == "good color ↓ falling 80 reviews (67%)"
     steps = page.locator("#timeline .columns i").evaluate_all("all => all.map(step => step.title)")
     assert steps == ["2 Mar: 0% (0 of 40)", "", "16 Mar: 0% (0 of 40)", "23 Mar: 100% (40 of 40)"]
     assert words(page, "#stars dl") == "5 ★ 67% 4 ★ 0% 3 ★ 0% 2 ★ 0% 1 ★ 33%"
-    assert words(page, ".product") == "mug worse than the rest 40 reviews · 1.0 ★ 100% negative bad lid 20"
+    assert words(page, ".product") == "mug worse than the rest 40 reviews · 1.0 ★ 100% negative bad lid (20)"
     assert words(page, "#loads tbody tr").endswith("done 120 120 0 0 0 0")
     assert str(shop.folder) not in page.content()
 

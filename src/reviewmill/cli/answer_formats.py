@@ -43,13 +43,13 @@ def ranking_lines(ranking: Ranking) -> Iterator[Line]:
     for place, entry in enumerate(ranking.entries, start=1):
         figures = [wording.size(entry, selection.corpus.coverage)]
         if entry.cost:
-            figures.append(wording.cost(entry.cost))
+            figures.append(wording.cost(entry.cost, ranking))
         if entry.nature and selection.grouping.wanted == "complaints":
             figures.append(wording.NATURES[entry.nature])
         name = (f"{place}. {shown(selection, entry.name)}", "bold")
         yield _line("item", name, ": ", " · ".join(figures))
 
-        if entry.trend and entry.trend.direction != "unclear":
+        if entry.trend and entry.trend.is_clear:
             yield _line("detail", wording.trend(entry.trend))
         if entry.products:
             products = ", ".join(f"{name} ({count:,})" for name, count in entry.products)

@@ -2,16 +2,18 @@
 
 A review has four stars to lose, and each complaint in it takes its own share of those that are left. So a
 harmless remark that comes with a grave fault is not blamed for it, and a one-star review cannot lose its
-stars twice. That is a regression with a log link. A complaint's cost is what the fitted mean gains when it
-is taken out of every review.
+stars twice. That is a regression with a log link. Each review's fitted loss is then divided among its
+complaints in proportion to their effects (the Aumann-Shapley rule), so the costs add up to the whole loss.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from math import sqrt
 
 import numpy as np
 
 from reviewmill.insights.corpus import Corpus, Labels
-from reviewmill.insights.significance import Z_95
+from reviewmill.insights.significance import Z_95, Rate
 
 STARS_TO_LOSE = 4
 FEWEST_CONTENT_REVIEWS = 10
@@ -37,8 +39,11 @@ class Cost:
         return self.interval[0] > 0
 
 
-def estimate_costs(corpus: Corpus, labels: Labels) -> dict[int, Cost]:
-    """By the name's index. There are none unless some reviews show what content customers give."""
+def estimate_costs(corpus: Corpus, labels: Labels, recent: Mapping[str, Rate]) -> dict[int, Cost]:
+    """By the name's index. There are none unless some reviews show what content customers give.
+
+    A name with a `recent` rate is costed at that rate: what was mended long ago is not what to fix first.
+    """
     usable = corpus.read & corpus.has_stars
     if corpus.coverage.is_sliver or np.count_nonzero(corpus.stars[usable] >= 4) < FEWEST_CONTENT_REVIEWS:
         return {}
@@ -51,22 +56,25 @@ def estimate_costs(corpus: Corpus, labels: Labels) -> dict[int, Cost]:
     if not len(chosen):
         return {}
 
-    gains, variances = _gains([labels.places_of(index) for index in chosen], places, corpus.stars)
+    losses, variances = _losses([labels.places_of(index) for index in chosen], places, corpus.stars)
 
-    # The gains are for the sample. A complaint's count is of every review, and varies by chance too.
-    counts = labels.counts(usable)[chosen]
-    scale = STARS_TO_LOSE * counts / sampled[chosen] / usable.sum()
-    stars = gains * scale
-    reach = Z_95 * np.sqrt(variances * scale**2 + stars**2 * (1 / counts - 1 / usable.sum()))
-    return {
-        int(index): Cost(float(middle), (float(middle - error), float(middle + error)))
-        for index, middle, error in zip(chosen, stars, reach, strict=True)
-    }
+    # The losses are for the sample. A complaint's rate is of every review, and varies by chance too.
+    counts, total, costs = labels.counts(usable), int(usable.sum()), {}
+    for index, loss, variance in zip(chosen.tolist(), losses, variances, strict=True):
+        rate = recent.get(labels.names[index], Rate(int(counts[index]), total))
+        scale = STARS_TO_LOSE * rate.share / sampled[index]
+        stars = float(loss * scale)
+        reach = Z_95 * sqrt(variance * scale**2 + stars**2 * (1 - rate.share) / max(rate.reviews, 1))
+        costs[index] = Cost(stars, (stars - reach, stars + reach))
+    return costs
 
 
-def _gains(columns: list[np.ndarray], places: np.ndarray, stars: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each column of places, what the fitted shares gain in all without it, and the gain's variance."""
+def _losses(
+    columns: list[np.ndarray], places: np.ndarray, stars: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each column of places, its part of the fitted losses, summed, and the variance of that sum."""
     from scipy import sparse
+    from scipy.special import exprel
 
     row_of = np.full(len(stars), -1)
     row_of[places] = np.arange(len(places))
@@ -99,6 +107,12 @@ def _gains(columns: list[np.ndarray], places: np.ndarray, stars: np.ndarray) -> 
     noise = weighted(spread * np.sum((kept - fitted) ** 2) / spread.sum()) + USUAL_DISPERSION * penalty
     bread = np.linalg.inv(information + penalty)
 
-    totals, factors = np.diag(information), np.exp(-effects)
-    slopes = (information * (factors - 1)[:, None] - np.diag(factors * totals))[1:] @ bread
-    return (totals * (factors - 1))[1:], np.sum(slopes @ noise * slopes, axis=1)
+    # A review loses base * (1 - exp(total)), which is -base * total * exprel(total).
+    base, totals = np.exp(effects[0]), design @ effects - effects[0]
+    units = -base * (transposed @ exprel(totals))
+    curvature = weighted((exprel(totals + 1e-4) - exprel(totals - 1e-4)) / 2e-4)
+    slopes = np.diag(units) - base * effects[:, None] * curvature
+    slopes[:, 0] = units * effects
+
+    spreads = slopes[1:] @ bread
+    return (units * effects)[1:], np.sum(spreads @ noise * spreads, axis=1)

@@ -20,7 +20,7 @@ SAMPLE = 300
 QUOTES = 3
 WORDS = 4
 SAY_NOTHING_ALONE = frozenset({"no", "not", "never", "so", "too", "very"})
-SHORTEST_GOOD_QUOTE = 20
+SHORTEST_GOOD_QUOTE = 30
 LONGEST_QUOTE = 200
 LONGEST_EXCERPT = 320
 
@@ -87,7 +87,7 @@ def excerpts(selection: Selection, name: str | None, places: Integers, limit: in
 
     quotes = []
     for key, review in _read(selection, firsts).items():
-        passage, heading = firsts[key], f"{review.title}\n" if review.title else ""
+        passage, heading = firsts[key], f"{review.title} – " if review.title else ""
         span = _span(passage, len(heading) if passage.field == "text" else 0)
         text = shown(selection, heading + review.text)
         quotes.append(_quote(review, text, span, (0, len(text)), LONGEST_EXCERPT))
@@ -164,8 +164,9 @@ def _choose_quotes(selection: Selection, sample: Sequence[Passage]) -> list[Quot
 
 
 def _merits(sample: Sequence[Passage]) -> np.ndarray:
-    """Confidence, and more than that, how near a statement lies to the middle of the others."""
+    """Confidence and newness, and more than those, how near a statement lies to the middle of the others."""
     merits = np.array([0.1 * (each.confidence or 0) + (each.opinion is not None) for each in sample])
+    merits -= 0.1 * np.arange(len(sample)) / SAMPLE
     if len({len(each.vector or b"") for each in sample}) == 1 and sample[0].vector:
         vectors = np.array([np.frombuffer(each.vector or b"", np.int8) for each in sample], float)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1)

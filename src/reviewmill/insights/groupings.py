@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -189,6 +189,7 @@ class Selection:
     corpus: Corpus
     masked: bool
     """Whether email addresses and phone numbers are hidden."""
+    _related: dict[Wanted, "Selection"] = field(default_factory=dict)
 
     @property
     def connection(self) -> sa.Connection:
@@ -211,7 +212,9 @@ class Selection:
         return self.corpus.labels(keys_by(self.connection, query))
 
     def of(self, wanted: Wanted) -> "Selection":
-        return replace(self, grouping=replace(self.grouping, wanted=wanted))
+        """The same reviews, by what else they say. Each kind is read once."""
+        self._related.setdefault(self.grouping.wanted, self)
+        return self._related.setdefault(wanted, replace(self, grouping=replace(self.grouping, wanted=wanted)))
 
     def values(self, column: sa.ColumnElement[Any], scope: Scope) -> Sequence[Any]:
         """The distinct values that the reviews in a scope have, other than null."""

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from reviewmill.insights.changes import complaint_rates, find_obstacle, period
+from reviewmill.insights.changes import WEEK, complaint_rates, find_obstacle, period
 from reviewmill.insights.corpus import Integers
 from reviewmill.insights.costs import Cost, estimate_costs
 from reviewmill.insights.evidence import Evidence, gather_evidence
@@ -16,9 +16,10 @@ from reviewmill.insights.groupings import Selection, Terms, Themes
 from reviewmill.insights.significance import Rate, find_shifts
 
 Order = Literal["cost", "reviews"]
+Nature = Literal["fault", "wish", "both"]
 
 PRODUCTS = 3
-TREND_DAYS = 90
+TREND_DAYS = 13 * WEEK
 TREND_REVIEWS = 500
 
 
@@ -28,6 +29,10 @@ class Trend:
     since: date
     now: Rate
     before: Rate
+
+    @property
+    def is_clear(self) -> bool:
+        return self.direction != "unclear"
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,8 @@ class Entry:
     mean_stars: float | None
     stars_gap: float | None
     """Their mean rating less that of the other reviews."""
-    requests: int | None
-    """How many of its reviews put it as a request, if the grouping can tell."""
+    nature: Nature | None
+    """None if the grouping cannot tell."""
     trend: Trend | None
     products: Sequence[tuple[str, int]]
     evidence: Evidence
@@ -49,14 +54,6 @@ class Entry:
     @property
     def reviews(self) -> int:
         return len(self.places)
-
-    @property
-    def nature(self) -> str | None:
-        if self.requests is None:
-            return None
-        if 3 * self.requests <= self.reviews:
-            return "fault"
-        return "wish" if 3 * self.requests >= 2 * self.reviews else "both"
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,9 @@ def rank(selection: Selection, limit: int = 10, order: Order | None = None) -> R
     corpus, labels, grouping = selection.corpus, selection.labels, selection.grouping
     is_complaints = grouping.wanted == "complaints"
     counts = labels.counts(corpus.read)
-    costs = estimate_costs(corpus, selection.all_labels) if is_complaints else {}
+    trends = _trends(selection)
+    recent = {name: trend.now for name, trend in trends.items() if trend.is_clear}
+    costs = estimate_costs(corpus, selection.all_labels, recent) if is_complaints else {}
 
     clear = np.zeros(len(counts))
     if (order or ("reviews" if isinstance(grouping, Terms) else "cost")) == "cost":
@@ -93,11 +92,11 @@ def rank(selection: Selection, limit: int = 10, order: Order | None = None) -> R
             clear[index] = round(cost.stars, 9) if cost.is_clear and counts[index] else 0
     ranked = np.lexsort((-counts, -clear))[: np.count_nonzero(counts)]
 
-    trends, requests = _trends(selection), _requests(selection)
+    natures = _natures(selection)
     return Ranking(
         selection=selection,
         order="cost" if clear.any() else "reviews",
-        entries=[_entry(selection, index, costs.get(index), trends, requests) for index in ranked[:limit]],
+        entries=[_entry(selection, index, costs.get(index), trends, natures) for index in ranked[:limit]],
         unlisted=len(ranked[limit:]),
         unexplained=_unexplained(selection) if is_complaints else None,
     )
@@ -108,7 +107,7 @@ def _entry(
     index: int,
     cost: Cost | None,
     trends: dict[str, Trend],
-    requests: dict[str, int] | None,
+    natures: dict[str, Nature],
 ) -> Entry:
     corpus, name = selection.corpus, selection.labels.names[index]
     affected = corpus.only(selection.labels.places_of(index)) & corpus.read
@@ -122,28 +121,37 @@ def _entry(
         cost=cost,
         mean_stars=stars,
         stars_gap=None if stars is None or other_stars is None else stars - other_stars,
-        requests=None if requests is None else requests.get(name, 0),
+        nature=natures.get(name),
         trend=trends.get(name),
         products=selection.products.commonest(affected, PRODUCTS) if has_products else [],
         evidence=gather_evidence(selection, name, places),
     )
 
 
-def _requests(selection: Selection) -> dict[str, int] | None:
+def _natures(selection: Selection) -> dict[str, Nature]:
+    """By how many of a theme's reviews put it as a request."""
     if not isinstance(selection.grouping, Themes) or selection.grouping.wanted == "praise":
-        return None
-    labels = selection.of("requests").labels
-    return dict(zip(labels.names, labels.counts(selection.corpus.read).tolist(), strict=True))
+        return {}
+
+    complaints, requests = (
+        dict(zip(labels.names, labels.counts(selection.corpus.read).tolist(), strict=True))
+        for labels in (selection.of("complaints").labels, selection.of("requests").labels)
+    )
+    thirds = {name: 3 * requests.get(name, 0) / count for name, count in complaints.items() if count}
+    return {
+        name: "fault" if third <= 1 else "wish" if third >= 2 else "both" for name, third in thirds.items()
+    }
 
 
 def _trends(selection: Selection) -> dict[str, Trend]:
-    """The newest quarter of the reviews against the rest. In a large store, the last 90 days."""
+    """The newest quarter of the reviews against the rest, in whole weeks. In a large store, the last 13."""
     corpus = selection.corpus
     days = np.sort(corpus.days[corpus.read & (corpus.days > 0)])
     if not len(days):
         return {}
 
     start = max(days[len(days) * 3 // 4], min(days[-1] - TREND_DAYS + 1, days[-TREND_REVIEWS:][0]))
+    start += (days[-1] - start + 1) % WEEK if days[-1] - start >= WEEK else 0
     now, before = period(corpus, start, days[-1]), period(corpus, days[0], start - 1)
     if find_obstacle(selection, now, before):
         return {}

@@ -15,8 +15,9 @@ STALE_DAYS = 14
 
 COMMAND = r"(?P<command>`reviewmill [a-zA-Z ]+`)"
 COST = (
-    "A cost is how much higher the mean rating would be without that complaint, allowing for the others in "
-    "the same reviews. It is an estimate from the ratings, given with its 95% range."
+    "A cost is how far a complaint pulls the mean rating down. A review with several divides its lost stars "
+    "among them, by how much each hurts. One that is rising or falling is costed at its recent rate. "
+    "Each is an estimate, given with its 95% range."
 )
 METHOD = f"Listed only if chance is an unlikely cause (false discovery rate {FALSE_DISCOVERY_RATE:.0%})."
 NATURES = {"fault": "fault", "wish": "wish", "both": "fault and wish"}
@@ -82,17 +83,23 @@ def size(entry: Entry, covered: Coverage) -> str:
     return f"{reviews(entry.reviews)} ({percent(entry.share)})"
 
 
-def stars(cost: Cost, amount: float | None = None) -> str:
-    """A clear cost, or an end of its range, with two decimals or as many as a small cost needs."""
-    return f"{cost.stars if amount is None else amount:.{max(2, -floor(log10(cost.stars / 4)))}f}"
+def stars(cost: Cost, ranking: Ranking, amount: float | None = None) -> str:
+    """A clear cost, or an end of its range. A ranking's costs have the same decimals, or more if small."""
+    greatest = max(entry.cost.stars for entry in ranking.entries if entry.cost)
+    decimals = max(2, 1 - floor(log10(greatest)), -floor(log10(cost.stars)))
+    return f"{cost.stars if amount is None else amount:.{decimals}f}"
 
 
-def cost_range(cost: Cost) -> str:
-    return " to ".join(stars(cost, end) for end in cost.interval)
+def cost_range(cost: Cost, ranking: Ranking) -> str:
+    return " to ".join(stars(cost, ranking, end) for end in cost.interval)
 
 
-def cost(cost: Cost) -> str:
-    return f"costs {stars(cost)} stars ({cost_range(cost)})" if cost.is_clear else "no clear cost"
+def cost(cost: Cost, ranking: Ranking) -> str:
+    return (
+        f"costs {stars(cost, ranking)} stars ({cost_range(cost, ranking)})"
+        if cost.is_clear
+        else "no clear cost"
+    )
 
 
 def length(period: Period) -> str:
@@ -102,7 +109,7 @@ def length(period: Period) -> str:
 
 
 def trend(trend: Trend) -> str:
-    if trend.direction == "unclear":
+    if not trend.is_clear:
         return "no clear trend"
     now, before = percent(trend.now.share), percent(trend.before.share)
     return f"{trend.direction}: {now} since {trend.since}, {before} before"
@@ -144,8 +151,10 @@ def unexplained(ranking: Ranking) -> str:
     assert ranking.unexplained
     noun, negative = ranking.selection.grouping.noun, ranking.unexplained
     if not negative.reviews:
-        return f"Every negative review comes under some {noun}."
-    return f"No {noun} explains {rate(negative)} of the negative reviews."
+        return f"Every negative review fits some {noun}."
+    return (
+        f"Of the negative reviews, {rate(negative)} {'fits' if negative.reviews == 1 else 'fit'} no {noun}."
+    )
 
 
 def why_empty(selection: Selection) -> str:

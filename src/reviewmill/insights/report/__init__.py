@@ -11,7 +11,7 @@ from reviewmill.insights import wording
 from reviewmill.insights.changes import compare
 from reviewmill.insights.evidence import excerpts, shown
 from reviewmill.insights.groupings import AnalyzerLabels, Selection, Themes, select
-from reviewmill.insights.rankings import rank
+from reviewmill.insights.rankings import Ranking, rank
 from reviewmill.insights.report.overview import compare_products, recent_loads, summarise
 from reviewmill.insights.report.timeline import timeline_of
 from reviewmill.pages import templates_in
@@ -45,11 +45,19 @@ def render_report(selection: Selection, days: int | None, baseline_days: int | N
         summary=summarise(corpus),
         comparison=compare(history, days, baseline_days, limit=CHANGES),
         complaints=rank(selection, COMPLAINTS),
-        requests=rank(selection.of("requests"), SIDE_ENTRIES) if isinstance(grouping, Themes) else None,
+        requests=_wishes(selection) if isinstance(grouping, Themes) else None,
         praise=None if isinstance(grouping, AnalyzerLabels) else rank(selection.of("praise"), SIDE_ENTRIES),
         timeline=timeline_of(selection),
         products=compare_products(selection),
         loads=recent_loads(selection.connection, corpus.scope),
+    )
+
+
+def _wishes(selection: Selection) -> Ranking:
+    """Any large theme has a few statements put as requests, which do not make it a wish."""
+    ranking = rank(selection.of("requests"), 2 * SIDE_ENTRIES)
+    return replace(
+        ranking, entries=[each for each in ranking.entries if each.nature != "fault"][:SIDE_ENTRIES]
     )
 
 

@@ -22,6 +22,7 @@ from reviewmill.insights.significance import (
 
 WORST_PRODUCTS = 15
 LARGEST_PRODUCTS = 10
+FEWEST_NEGATIVE = 3
 COMPLAINTS = 3
 LOADS = 7
 
@@ -81,7 +82,7 @@ def compare_products(selection: Selection) -> list[Product]:
     if np.count_nonzero(known) < 2 or is_sliver(int(corpus.has_stars.sum()), len(corpus.keys)):
         return []
 
-    surely, _ = wilson_interval(negative, known.clip(min=1))
+    surely = np.where(negative >= FEWEST_NEGATIVE, wilson_interval(negative, known.clip(min=1))[0], 0)
     worst_first = np.lexsort((-known, -surely.round(9)))[: np.count_nonzero(known)]
     chosen = {*worst_first[:WORST_PRODUCTS], *np.argsort(-known, kind="stable")[:LARGEST_PRODUCTS]}
 

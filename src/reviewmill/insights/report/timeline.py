@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from reviewmill.insights.corpus import FEWEST_REVIEWS, Corpus, Integers, Mask
+from reviewmill.insights.corpus import Corpus, Integers, Mask
 from reviewmill.insights.groupings import Selection
 from reviewmill.insights.significance import Rate
 from reviewmill.schema.ledger import reviews
@@ -15,6 +15,7 @@ UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
 MOST_STEPS = 40
 FEWEST_STEPS = 4
 FEWEST_IN_STEP = 10
+USUAL_IN_STEP = 40
 OLDEST_LEFT_OUT = 0.01
 
 
@@ -42,9 +43,10 @@ class Timeline:
         return self._rates(places, self.read)
 
     def _rates(self, among: Mask | Integers, totals: Integers) -> list[Rate | None]:
-        """None for a step with too few reviews."""
+        """None for a step with too few reviews, whose noise would dwarf the others."""
+        fewest = max(FEWEST_IN_STEP, np.median(totals) / 10)
         pairs = zip(_counts(self.steps[among], self.starts).tolist(), totals.tolist(), strict=True)
-        return [Rate(count, total) if total >= FEWEST_IN_STEP else None for count, total in pairs]
+        return [Rate(count, total) if total >= fewest else None for count, total in pairs]
 
 
 def timeline_of(selection: Selection) -> Timeline | None:
@@ -61,7 +63,7 @@ def timeline_of(selection: Selection) -> Timeline | None:
     detailed = [unit for unit in fitting if (last - first) / UNIT_DAYS[unit] >= FEWEST_STEPS - 1] or fitting[
         :1
     ]
-    full = (unit for unit in detailed if len(days) * UNIT_DAYS[unit] >= FEWEST_REVIEWS * (last - first + 1))
+    full = (unit for unit in detailed if len(days) * UNIT_DAYS[unit] >= USUAL_IN_STEP * (last - first + 1))
     unit = next(full, detailed[-1])
 
     starts = [_start(date.fromordinal(last), unit)]
