@@ -181,23 +181,17 @@ def place(connection: sa.Connection, placed: Sequence[tuple[Statement, int | Non
     """Give statements their themes, unless they have been replaced since they were read."""
     if not placed:
         return
-    same = (
-        statements.c.review_key == sa.bindparam("key"),
-        statements.c.position == sa.bindparam("place"),
-        sa.func.coalesce(statements.c.waits_for, -1) == sa.bindparam("load"),
-    )
-    rows = [
-        {
-            "key": each.review_key,
-            "place": each.position,
-            "load": -1 if each.waits_for is None else each.waits_for,
-            "theme": theme_id,
-        }
+
+    # Integers written into one statement are several times quicker than parameters, on both databases.
+    rows = ",".join(
+        f"({each.review_key:d},{each.position:d},{each.waits_for or 0:d},{theme_id or 0:d})"
         for each, theme_id in placed
-    ]
-    connection.execute(
-        statements.update().where(*same).values(theme_id=sa.bindparam("theme"), waits_for=sa.null()), rows
     )
+    connection.exec_driver_sql(f"""
+        UPDATE {statements.name} SET theme_id = nullif(column4, 0), waits_for = NULL
+        FROM (VALUES {rows}) AS placed
+        WHERE review_key = column1 AND position = column2 AND coalesce(waits_for, 0) = column3
+    """)
 
 
 def quotes(connection: sa.Connection, wanted: Collection[Statement]) -> dict[Statement, str]:
