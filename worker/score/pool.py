@@ -183,7 +183,7 @@ def plan_processes(settings: Settings) -> list[ScoringProcess]:
     processes = settings.processes or len(gpus) or max(1, cores // (settings.threads or 1))
     threads = settings.threads or max(1, cores // processes)
 
-    own = settings.model_copy(update={"threads": threads})
+    own = settings.model_copy(update={"threads": threads, "device": settings.device if gpus else "cpu"})
     environment = dict.fromkeys(_THREAD_VARIABLES, str(threads))
     return [
         ScoringProcess(

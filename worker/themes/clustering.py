@@ -1,48 +1,121 @@
-"""Finds groups among statements' vectors."""
+"""Finds groups among statements' vectors. The constants gave the best theme scores on held-out reviews."""
 
 from dataclasses import dataclass
+from math import ceil, sqrt
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from reviewmill.inference.text.windows import Floats, Integers
-from reviewmill.worker.themes.vectors import FITS, cosines, unit
+from reviewmill.worker.themes.naming import Catalogue
+from reviewmill.worker.themes.vectors import FITS, evenly, unit
 
 MOST_LINKED = 3000
-SAME = 0.85
+"""Linkage takes time and memory by the square, so the other points only adjust the centres."""
+GROUPS_PER_ROOT = 2.2
+MOST_GROUPS = 100
+
+# Each point is drawn part of the way to the names near it, which carry the model's idea of one theme.
+PULL = 0.25
+PULL_TEMPERATURE = 0.04
+
+# These are cosines.
+SAME = 0.87
+"""Two centres this near are one theme."""
+UNEXPLAINED = 0.75
+"""A point or a group that is further than this from every centre may be something new."""
+CLOSE_KNIT = 0.68
+"""The least mean among the points of something new."""
 
 
 @dataclass(frozen=True)
 class Points:
     vectors: Floats
-    reviews: Integers
+    """Of unit length."""
     weights: Floats
+    reviews: Integers
+    """The key of each one's review."""
 
     def __len__(self) -> int:
         return len(self.vectors)
 
+    def __getitem__(self, rows: NDArray[Any] | list[int]) -> "Points":
+        return Points(self.vectors[rows], self.weights[rows], self.reviews[rows])
 
-def regroup(points: Points, centres: Floats) -> Floats:
-    """The centres, followed by those of the groups that they miss."""
+
+def groups(points: Points, known: Floats, names: Catalogue | None) -> Floats:
+    """The centres of the points' main groups, by Ward's linkage, apart from those that are known."""
     if len(points) < 2:
-        return centres
-    some = points.vectors[:: -(-len(points) // MOST_LINKED)]
-    tree = linkage(squareform(np.sqrt((2 - 2 * some @ some.T).clip(0)), checks=False), "ward")
-    labels = fcluster(tree, int(min(80, 1.5 * len(points) ** 0.5)), "maxclust")
-    found = unit(np.stack([some[labels == label].sum(0) for label in np.unique(labels)]))
-    if len(centres):
-        found = found[cosines(found, centres).max(1) < SAME]
-    return np.concatenate([centres, found[(cosines(found, points.vectors) > FITS).sum(1) > 1]])
+        return known[:0]
+
+    some = points[evenly(len(points), MOST_LINKED)]
+    tree = _tree(_pulled(some.vectors, names) if names else some.vectors, "ward")
+    count = min(MOST_GROUPS, ceil(GROUPS_PER_ROOT * sqrt(len(points))), len(points) - 1)
+    centres = _means(some.vectors * some.weights[:, None], fcluster(tree, count, "maxclust"))
+
+    near = points.vectors @ centres.T
+    fits = near.max(1) >= FITS
+    return _distinct(_supported(points[fits], near.argmax(1)[fits], 2), known, SAME)
 
 
-def novelties(points: Points, centres: Floats) -> Floats:
-    return centres[:0]
+def novelties(points: Points, known: Floats) -> Floats:
+    """The centres of close-knit groups that are unlike any known one, though they may be small."""
+    fewest_reviews = 3 + len(points) // 5000
+    fit = (points.vectors @ known.T).max(1, initial=-1)
+    worst = np.argsort(fit, kind="stable")[:MOST_LINKED]
+    strays = points[worst[fit[worst] < UNEXPLAINED]]
+    strays = strays[(strays.vectors @ strays.vectors.T >= CLOSE_KNIT).sum(1) >= fewest_reviews]
+    if len(strays) < fewest_reviews:
+        return known[:0]
+
+    labels = fcluster(_tree(strays.vectors, "average"), 1 - CLOSE_KNIT, "distance")
+    return _distinct(_supported(strays, labels, fewest_reviews), known, UNEXPLAINED)
 
 
 def split(vectors: Floats, count: int) -> Floats:
     """The centres of at most so many groups."""
     if len(vectors) < 2 or not count:
         return vectors[:count]
-    labels = fcluster(linkage(vectors, "ward"), count, "maxclust")
-    return unit(np.stack([vectors[labels == label].sum(0) for label in np.unique(labels)]))
+    return _means(vectors, fcluster(_tree(vectors, "ward"), count, "maxclust"))
+
+
+def _tree(vectors: Floats, method: str) -> Floats:
+    distances = squareform(vectors @ vectors.T, checks=False)
+    distances = np.maximum(1 - distances, 0, out=distances)
+    return np.asarray(linkage(np.sqrt(distances) if method == "ward" else distances, method))
+
+
+def _pulled(vectors: Floats, names: Catalogue) -> Floats:
+    near = vectors @ (names.vectors.T / PULL_TEMPERATURE)
+    near -= near.max(1, keepdims=True)
+    towards = unit(np.exp(near, out=near) @ (names.vectors * np.sqrt(names.uses)[:, None]))
+    return unit((1 - PULL) * vectors + PULL * towards)
+
+
+def _means(vectors: Floats, labels: Integers) -> Floats:
+    return unit((labels == np.unique(labels)[:, None]) @ vectors)
+
+
+def _supported(points: Points, labels: Integers, fewest_reviews: int) -> list[Floats]:
+    """The centre of each group in which so many reviews would fit without their own help, largest first."""
+    found = []
+    for label in np.unique(labels):
+        group = points[labels == label]
+        total = group.weights @ group.vectors
+        others = unit(total - group.weights[:, None] * group.vectors)
+        reviews = len(np.unique(group.reviews[(others * group.vectors).sum(1) >= FITS]))
+        if reviews >= fewest_reviews:
+            found.append((reviews, unit(total)))
+    return [centre for _, centre in sorted(found, key=lambda group: -group[0])]
+
+
+def _distinct(centres: list[Floats], known: Floats, limit: float) -> Floats:
+    """Those that are not so near a known centre, or an earlier one."""
+    kept = known
+    for centre in centres:
+        if (kept @ centre).max(initial=-1) < limit:
+            kept = np.vstack([kept, centre])
+    return kept[len(known) :]

@@ -78,14 +78,14 @@ def add(
 
 
 def remove(connection: sa.Connection, which: str) -> Theme:
-    """Take back `add`. A sweep must follow."""
+    """Take back `add`. The found themes that it had emptied come back at the next regrouping."""
     state = store.lock_state(connection)
     theme = _find(state, which)
     if theme.origin != "user":
         raise ReviewmillError(
             f'"{theme.name}" was found in the reviews, and would come back. Use `reviewmill themes ignore`.'
         )
-    store.write_state(connection, state, state.with_themes(set(state.themes) - {theme}))
+    store.write_state(connection, state, replace(state.with_themes(set(state.themes) - {theme}), clustered=0))
     connection.execute(
         statements.update().where(statements.c.theme_id == theme.theme_id).values(theme_id=None)
     )

@@ -1,7 +1,10 @@
-"""Works out what the themes should become. It only reads, so it holds up no writer."""
+"""Works out what the themes should become. It only reads, so it holds up no writer.
 
-from collections.abc import Sequence
-from dataclasses import replace
+A centre never moves. So a theme's name stays true, and its past changes only when a new theme takes from it.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sqlalchemy as sa
@@ -12,42 +15,62 @@ from reviewmill.worker.store.statements import UNNAMED
 from reviewmill.worker.themes import clustering, store
 from reviewmill.worker.themes.clustering import Points
 from reviewmill.worker.themes.model import ThemeModel
-from reviewmill.worker.themes.naming import Namer, name_key
+from reviewmill.worker.themes.naming import Catalogue, Name, Quote, names_for
 from reviewmill.worker.themes.store import KINDS, WAITING, Kind, State, Statement, Theme
-from reviewmill.worker.themes.vectors import NO_THEME, Centres, as_array, as_stored, unit
+from reviewmill.worker.themes.vectors import NO_THEME, Centres, as_array, as_stored, evenly, unit
+from reviewmill.worker.themes.wording import name_key
 
 SAMPLE = 20_000
 """The statements of each kind that themes are drawn from, however many there are."""
-GROWTH = 1.25
+GROWTH = 1.5
 """All statements are grouped again when there are so many times more than at the last time."""
-UNPLACED_REREAD = 3000
-MEMBERS_READ = 200
+STRAYS_REREAD = 2000
+"""The latest statements that fit no theme are searched with each load's, for what comes in a trickle."""
+QUOTES_READ = 40
+SYNONYMS = 0.86
+"""Two catalogue names with this cosine say the same."""
+JOINS = 0.8
+"""The least cosine between a group and a theme that it joins for having the same name."""
+
+
+@dataclass(frozen=True)
+class _Sample:
+    kind: Kind
+    statements: Sequence[Statement]
+    vectors: Floats
+
+    @property
+    def points(self) -> Points:
+        weights = np.array([each.confidence or 1 for each in self.statements], dtype=np.float32) ** 2
+        return Points(unit(self.vectors), weights, np.array([each.review_key for each in self.statements]))
+
+
+def _sample(kind: Kind, found: Sequence[Statement]) -> _Sample:
+    return _Sample(kind, found, as_array([each.vector for each in found]))
 
 
 def find_themes(connection: sa.Connection, state: State, load_ids: Sequence[int], model: ThemeModel) -> State:
     """The state with any new themes that these loads bring."""
-    is_new = statements.c.waits_for.in_(load_ids)
-    in_space = statements.c.space == state.space
+    is_new, in_space = statements.c.waits_for.in_(load_ids), statements.c.space == state.space
     covered = in_space & (is_new | ~WAITING)
     total = store.count(connection, covered)
     has_grown = total >= GROWTH * state.clustered
-    state = replace(
-        state, seen_loads=tuple(load_ids), clustered=total if has_grown else min(total, state.clustered)
-    )
-    namer = Namer(connection, model.catalogue)
+    clustered = total if has_grown else min(total, state.clustered)
+    state = replace(state, seen_loads=tuple(load_ids), clustered=clustered)
 
     for kind in KINDS:
-        of_kind = store.of_kind(kind)
-        if has_grown and (everything := store.sample(connection, SAMPLE, covered, of_kind)):
-            state = _regrouped(state, kind, everything, namer)
+        of_kind, catalogue = store.of_kind(kind), Catalogue.of(model.catalogue, kind)
+        if has_grown and (found := store.sample(connection, SAMPLE, covered, of_kind)):
+            sample = _sample(kind, found)
+            groups = clustering.groups(sample.points, unit(_centres(state, sample).vectors), catalogue)
+            state = _with_groups(connection, state, groups, sample, catalogue)
 
-        unplaced = statements.c.theme_id.is_(None) & ~WAITING
-        recent = store.sample(connection, SAMPLE, in_space, is_new, of_kind)
-        recent += store.latest(connection, UNPLACED_REREAD, in_space, unplaced, of_kind)
-        if recent:
-            points = _points(recent)
-            novel = clustering.novelties(points, _centres(state, kind, points))
-            state = _with_groups(state, kind, novel, recent, namer)
+        is_stray = statements.c.theme_id.is_(None) & ~WAITING
+        found = store.sample(connection, SAMPLE, in_space, is_new, of_kind)
+        if found := found + store.latest(connection, STRAYS_REREAD, in_space, is_stray, of_kind):
+            sample = _sample(kind, found)
+            groups = clustering.novelties(sample.points, unit(_centres(state, sample).vectors))
+            state = _with_groups(connection, state, groups, sample, catalogue)
     return state
 
 
@@ -59,85 +82,139 @@ def carry_over(connection: sa.Connection, state: State, model: ThemeModel) -> St
     themes = []
     for theme in state.themes:
         is_member = statements.c.theme_id == theme.theme_id
-        rescored = store.sample(connection, MEMBERS_READ, is_member, statements.c.space == model.space)
-        vectors = [each.vector for each in rescored]
-        if len(vectors) < min(store.count(connection, is_member) / 2, MEMBERS_READ / 4):
-            members = store.sample(connection, MEMBERS_READ // 4, is_member)
-            vectors += model.embed(sorted(store.quotes(connection, members).values()))
+        members = store.sample(connection, QUOTES_READ * len(theme.centres), is_member)
+        unscored = store.quotes(connection, [each for each in members if each.space != model.space])
+        vectors = [each.vector for each in members if each.space == model.space]
+        vectors += model.embed(sorted(unscored.values()))
 
         examples = model.embed(theme.examples)
-        groups = clustering.split(
-            unit(as_array(vectors)), max(len(theme.centres) - len(examples), not examples)
-        )
-        themes.append(
-            replace(theme, examples=theme.examples[: len(examples)], centres=(*examples, *as_stored(groups)))
-        )
-    return replace(state.with_themes(themes), space=model.space, swept_to=0)
+        wanted = max(len(theme.centres) - len(examples), not examples)
+        centres = (*examples, *as_stored(clustering.split(unit(as_array(vectors)), wanted)))
+        themes.append(replace(theme, examples=theme.examples[: len(examples)], centres=centres))
+    return replace(state.with_themes(themes), space=model.space)
 
 
 def tidy(connection: sa.Connection, state: State, model: ThemeModel) -> State:
-    """The state without themes that have lost their statements, and with names for those that lost theirs."""
+    """The state without themes that have lost their statements, and with names for those that lack one."""
     empty = store.empty_themes(connection)
     themes = {each.theme_id: each for each in state.themes if each.edited or each.theme_id not in empty}
-    namer = Namer(connection, model.catalogue if model.space == state.space else None)
 
-    for theme in list(themes.values()):
-        if theme.name == f"{UNNAMED}{theme.theme_id}":
-            is_member = statements.c.theme_id == theme.theme_id
-            members = store.sample(connection, MEMBERS_READ, is_member, statements.c.space == state.space)
+    for theme in [each for each in themes.values() if each.name == f"{UNNAMED}{each.theme_id}"]:
+        is_member = (statements.c.theme_id == theme.theme_id) & (statements.c.space == state.space)
+        if members := store.sample(connection, QUOTES_READ, is_member):
+            catalogue = Catalogue.of(model.catalogue if model.space == state.space else None, theme.kind)
             taken = {name_key(each.name) for each in themes.values()}
-            names = namer.names(theme.kind, members) if members else ()
+            names = _names(theme.kind, members, store.quotes(connection, members), catalogue)
             if name := next((each for each in names if name_key(each.text) not in taken), None):
                 themes[theme.theme_id] = replace(theme, name=name.text, quoted_review=name.quoted_review)
     return replace(state, themes=tuple(themes.values()), untidy=False)
 
 
-def _regrouped(state: State, kind: Kind, sample: Sequence[Statement], namer: Namer) -> State:
-    points = _points(sample)
-    old = _centres(state, kind, points)
-    centres = clustering.regroup(points, old)
-    return _with_groups(state, kind, centres[len(old) :], sample, namer)
-
-
 def _with_groups(
-    state: State, kind: Kind, groups: Floats, sample: Sequence[Statement], namer: Namer
+    connection: sa.Connection, state: State, groups: Floats, sample: _Sample, catalogue: Catalogue | None
 ) -> State:
-    """The state with a theme for each new group that can be named."""
+    """Each group becomes a theme, or joins the theme that already has the name that suits it best.
+
+    A group of which no name is true is no theme.
+    """
     if not len(groups):
         return state
 
-    old, centres = Centres.of(state.themes, kind, groups.shape[1]), as_stored(groups)
-    numbers = np.arange(len(groups))
-    rivals = Centres(
-        np.concatenate([as_array(centres), old.vectors]),
-        np.concatenate([numbers, np.full(len(old.vectors), NO_THEME)]),
-        np.concatenate([np.zeros(len(groups), dtype=bool), old.is_example]),
-    )
-    placed = rivals.place(as_array([each.vector for each in sample], groups.shape[1]))
-    members = [[sample[row] for row in np.flatnonzero(placed == number).tolist()] for number in numbers]
+    centres = as_stored(groups)
+    members = _members(_centres(state, sample), centres, sample)
+    read = [[own[row] for row in evenly(len(own), QUOTES_READ)] for own in members]
+    quotes = store.quotes(connection, [each for own in read for each in own])
 
-    themes = {name_key(theme.name): theme for theme in state.themes}
-    last_id = state.last_theme_id
-    for centre, own in sorted(zip(centres, members, strict=True), key=lambda group: -len(group[1])):
+    themes = {theme.theme_id: theme for theme in state.themes}
+    holders = _NameHolders(state.themes, sample.kind, catalogue)
+    next_id = state.last_theme_id + 1
+    for centre, own in sorted(zip(centres, read, strict=True), key=lambda group: -len(group[1])):
         if len({each.review_key for each in own}) < 2:
             continue
-        for name in namer.names(kind, own):
-            if name_key(name.text) not in themes:
-                last_id += 1
-                themes[name_key(name.text)] = Theme(
-                    last_id, name.text, kind, quoted_review=name.quoted_review, centres=(centre,)
+
+        for name in _names(sample.kind, own, quotes, catalogue):
+            holder = themes.get(holders.of(name.text) or 0)
+            if holder is None:
+                themes[next_id] = Theme(
+                    next_id, name.text, sample.kind, quoted_review=name.quoted_review, centres=(centre,)
                 )
+                holders.add(name.text, next_id)
+                next_id += 1
+                break
+            if holder.kind == sample.kind and _is_near(centre, holder):
+                themes[holder.theme_id] = replace(holder, centres=(*holder.centres, centre))
                 break
     return state.with_themes(themes.values())
 
 
-def _centres(state: State, kind: Kind, points: Points) -> Floats:
-    return unit(Centres.of(state.themes, kind, points.vectors.shape[1]).vectors)
+class _NameHolders:
+    """Which theme has a name, or one that says the same."""
+
+    def __init__(self, themes: Sequence[Theme], kind: Kind, catalogue: Catalogue | None) -> None:
+        self._vectors = dict(zip(catalogue.names, catalogue.vectors, strict=True)) if catalogue else {}
+        self._by_key: dict[frozenset[str], int] = {}
+        self._listed: dict[str, int] = {}
+
+        for theme in themes:
+            self.add(theme.name, theme.theme_id)
+        # What the user has renamed or merged must not come back under its former name.
+        for theme in themes:
+            if theme.edited and theme.kind == kind and catalogue:
+                for centre in unit(
+                    as_array(theme.centres[len(theme.examples) :], catalogue.vectors.shape[1])
+                ):
+                    [(name, score)] = catalogue.nearest(centre, 1)
+                    if score >= SYNONYMS:
+                        self.add(name.text, theme.theme_id)
+
+    def add(self, name: str, theme_id: int) -> None:
+        self._by_key.setdefault(name_key(name), theme_id)
+        if name in self._vectors:
+            self._listed.setdefault(name, theme_id)
+
+    def of(self, name: str) -> int | None:
+        if holder := self._by_key.get(name_key(name)):
+            return holder
+        if name not in self._vectors or not self._listed:
+            return None
+        near = np.array([self._vectors[each] for each in self._listed]) @ self._vectors[name]
+        return list(self._listed.values())[near.argmax()] if near.max() >= SYNONYMS else None
 
 
-def _points(sample: Sequence[Statement]) -> Points:
-    return Points(
-        unit(as_array([each.vector for each in sample])),
-        np.array([each.review_key for each in sample]),
-        np.array([each.confidence or 1 for each in sample], dtype=np.float32),
+def _is_near(centre: bytes, theme: Theme) -> bool:
+    """To its first centre, so that a theme cannot creep away from its name."""
+    vectors = unit(as_array([centre, *theme.centres[:1]]))
+    return bool(vectors[1:] @ vectors[0] >= JOINS) if theme.centres else False
+
+
+def _members(old: Centres, centres: Sequence[bytes], sample: _Sample) -> list[list[Statement]]:
+    """The statements that each new centre would win from the old ones."""
+    rivals = Centres(
+        np.concatenate([old.vectors, as_array(centres)]),
+        np.concatenate([np.full(len(old.vectors), NO_THEME), np.arange(len(centres))]),
+        np.concatenate([old.is_example, np.zeros(len(centres), dtype=bool)]),
     )
+    placed = rivals.place(sample.vectors)
+    return [
+        [sample.statements[row] for row in np.flatnonzero(placed == number).tolist()]
+        for number in range(len(centres))
+    ]
+
+
+def _names(
+    kind: Kind,
+    members: Sequence[Statement],
+    words: Mapping[tuple[int, int], str],
+    catalogue: Catalogue | None,
+) -> Iterator[Name]:
+    vectors = unit(as_array([each.vector for each in members]))
+    centre = unit(vectors.sum(0))
+    quotes = [
+        Quote(words.get((each.review_key, each.position), ""), each.review_key, nearness)
+        for each, nearness in zip(members, (vectors @ centre).tolist(), strict=True)
+    ]
+    return names_for(kind, centre, quotes, catalogue)
+
+
+def _centres(state: State, sample: _Sample) -> Centres:
+    return Centres.of(state.themes, sample.kind, sample.vectors.shape[1])

@@ -1,20 +1,67 @@
-"""Names a theme: from the model's catalogue if a name there fits, and otherwise in a customer's words."""
+"""Names a theme: from the model's catalogue if a name there is true of it, or else in a customer's words."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Self
 
 import numpy as np
-import sqlalchemy as sa
 
+from reviewmill.inference.text.windows import Floats
 from reviewmill.inference.theme_names import ThemeNames
-from reviewmill.worker.themes import store
-from reviewmill.worker.themes.store import Kind, Statement
-from reviewmill.worker.themes.vectors import as_array, cosines, unit
+from reviewmill.worker.themes.store import Kind
+from reviewmill.worker.themes.vectors import unit
+from reviewmill.worker.themes.wording import as_phrase, gives_a_verdict, stem, subjects, things, words
 
-TRUSTED = 0.85
-PLAUSIBLE = 0.6
-QUOTES_READ = 40
+CANDIDATES = 12
+
+# A name's score is about its cosine with the theme's centre, with these added or taken away.
+PER_LOG_USE = 0.02
+IF_ALL_SAY_IT = 0.25
+PER_UNSAID_WORD = 0.07
+RARELY = 0.12
+"""A word is unsaid if it is in a smaller share of the theme's statements than this."""
+FOR_A_QUOTE = -0.2
+PER_QUOTED_WORD = 0.008
+WITH_NO_VERDICT = -0.25
+FOR_A_THING = 0.47
+PER_SHARE_OF_THING = 0.4
+LEAST_SCORE = 0.57
+SURE = 0.78
+"""A catalogue name with this score comes before any quote."""
+
+LEAST_WRITERS = 3
+"""A word that is not in the catalogue is taken for a proper name unless so many write it in lower case."""
+ABOUT_A_THING = {"complaint": "problems with the {}", "praise": "happy with the {}"}
+TOO_GENERAL = subjects("app product item company")
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The model's names for one kind of theme."""
+
+    names: list[str]
+    vectors: Floats
+    uses: Floats
+
+    @classmethod
+    def of(cls, offered: ThemeNames | None, kind: Kind) -> Self | None:
+        if offered is None or not (own := offered.is_praise == (kind == "praise")).any():
+            return None
+        vectors, uses = offered.vectors[own].astype(np.float32), offered.uses[own].astype(np.float32)
+        return cls(offered.names[own].tolist(), unit(vectors), uses.clip(min=1))
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return frozenset(map(stem, set(words(" ".join(self.names)))))
+
+    def nearest(self, centre: Floats, count: int) -> list[tuple["Name", float]]:
+        """Those much used come first, as they are the more general."""
+        scores = self.vectors @ centre + PER_LOG_USE * np.log(self.uses)
+        rows = np.argsort(-scores, kind="stable")[:count].tolist()
+        return [(Name(self.names[row]), float(scores[row])) for row in rows]
 
 
 @dataclass(frozen=True)
@@ -23,25 +70,75 @@ class Name:
     quoted_review: int | None = None
 
 
-def name_key(name: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", name.casefold()))
+@dataclass(frozen=True)
+class Quote:
+    text: str
+    review_key: int
+    nearness: float
+    """Its cosine with the theme's centre."""
 
 
-class Namer:
-    def __init__(self, connection: sa.Connection, catalogue: ThemeNames | None) -> None:
-        self._connection = connection
-        self._catalogue = catalogue
+def names_for(
+    kind: Kind, centre: Floats, quotes: Sequence[Quote], catalogue: Catalogue | None
+) -> Iterator[Name]:
+    """Those that are good enough, the best first. The quotes are a fair sample of the theme's statements."""
+    said = Counter(each for quote in quotes for each in subjects(quote.text))
+    shares = defaultdict(float, {each: count / len(quotes) for each, count in said.items()})
 
-    def names(self, kind: Kind, members: Sequence[Statement]) -> Iterator[Name]:
-        """Names for a group of statements, the best first."""
-        vectors = unit(as_array([each.vector for each in members]))
-        centre = unit(vectors.sum(0))
-        if catalogue := self._catalogue:
-            near = cosines(centre[None], catalogue.vectors.astype(np.float32))[0]
-            near[catalogue.is_praise != (kind == "praise")] = -1
-            yield from (
-                Name(str(catalogue.names[row])) for row in np.argsort(-near)[:5] if near[row] > PLAUSIBLE
+    def ranked(names: Iterable[tuple[Name, float]]) -> list[tuple[Name, float]]:
+        return sorted(names, key=lambda each: -each[1])
+
+    nearest = catalogue.nearest(centre, CANDIDATES) if catalogue else []
+    listed = ranked((name, score + _borne_out(name, shares)) for name, score in nearest)
+    yield from (name for name, score in listed if score >= SURE)
+
+    common = _common_stems(quotes, catalogue)
+    others = [
+        *((name, score) for name, score in listed if score < SURE),
+        *((name, score + _borne_out(name, shares)) for name, score in _quoted(quotes, common)),
+        *_about_things(kind, quotes, common, shares),
+    ]
+    yield from (name for name, score in ranked(others) if score >= LEAST_SCORE)
+
+
+def _borne_out(name: Name, shares: Mapping[str, float]) -> float:
+    """What a name gains or loses by the share of statements in which each of its subjects occurs."""
+    own = [shares[each] for each in sorted(subjects(name.text))]
+    unsaid = sum(max(1 - share / RARELY, 0) for share in own)
+    return IF_ALL_SAY_IT * fmean(own or [0]) - PER_UNSAID_WORD * unsaid
+
+
+def _quoted(quotes: Sequence[Quote], common: frozenset[str]) -> Iterator[tuple[Name, float]]:
+    phrases = [(quote, phrase) for quote in quotes if (phrase := as_phrase(quote.text))]
+    repeats = Counter(phrase for _, phrase in phrases)
+    for quote, phrase in phrases:
+        if subjects(phrase) <= common:
+            length = len(phrase.split())
+            is_whole = gives_a_verdict(phrase) or (repeats[phrase] > 1 and length > 3)
+            score = quote.nearness + FOR_A_QUOTE - PER_QUOTED_WORD * length + WITH_NO_VERDICT * (not is_whole)
+            if is_whole or length > 3:
+                yield Name(phrase, quote.review_key), score
+
+
+def _about_things(
+    kind: Kind, quotes: Sequence[Quote], common: frozenset[str], shares: Mapping[str, float]
+) -> Iterator[tuple[Name, float]]:
+    """For statements that agree only in what they speak of."""
+    for thing, count in Counter(each for quote in quotes for each in sorted(things(quote.text))).items():
+        if count > 1 and stem(thing) in common - TOO_GENERAL:
+            yield (
+                Name(ABOUT_A_THING[kind].format(thing)),
+                FOR_A_THING + PER_SHARE_OF_THING * shares[stem(thing)],
             )
-        central = [members[row] for row in np.argsort(-vectors @ centre)[:QUOTES_READ]]
-        quotes = store.quotes(self._connection, central)
-        yield from (Name(quotes[each].lower(), each.review_key) for each in central if each in quotes)
+
+
+def _common_stems(quotes: Sequence[Quote], catalogue: Catalogue | None) -> frozenset[str]:
+    """Those of the quotes' words that are safe to show in a name."""
+    writers = defaultdict(set)
+    for quote in quotes:
+        for word in words(quote.text):
+            writers[stem(word)].update([quote.review_key] * word.islower())
+    listed = catalogue.stems if catalogue else ()
+    return frozenset(
+        each for each, reviews in writers.items() if each in listed or len(reviews) >= LEAST_WRITERS
+    )

@@ -68,6 +68,9 @@ class Statement(NamedTuple):
     review_key: int
     position: int
     kind: str
+    field: str
+    start_char: int
+    end_char: int
     confidence: float | None
     theme_id: int | None
     waits_for: int | None
@@ -194,22 +197,19 @@ def place(connection: sa.Connection, placed: Sequence[tuple[Statement, int | Non
     """)
 
 
-def quotes(connection: sa.Connection, wanted: Collection[Statement]) -> dict[Statement, str]:
-    """The words of those that still exist."""
-    by_place = {(each.review_key, each.position): each for each in wanted}
-    keys = {key for key, _ in by_place}
-    query = (
-        sa.select(
-            *statements.c["review_key", "position", "field", "start_char", "end_char"],
-            *texts.c["title", "text"],
-        )
-        .join_from(statements, texts, texts.c.review_key == statements.c.review_key)
-        .where(among(connection, statements.c.review_key, keys), among(connection, texts.c.review_key, keys))
+def quotes(connection: sa.Connection, wanted: Collection[Statement]) -> dict[tuple[int, int], str]:
+    """The words of those that still exist, by review and position."""
+    keys = {each.review_key for each in wanted}
+    query = sa.select(*texts.c["review_key", "title", "text"]).where(
+        among(connection, texts.c.review_key, keys)
     )
+    fields = {
+        key: {"title": title or "", "text": text} for key, title, text in connection.execute(query).all()
+    }
     return {
-        by_place[key, position]: (title if field == "title" else text)[start:end]
-        for key, position, field, start, end, title, text in connection.execute(query)
-        if (key, position) in by_place
+        (each.review_key, each.position): fields[each.review_key][each.field][each.start_char : each.end_char]
+        for each in wanted
+        if each.review_key in fields
     }
 
 

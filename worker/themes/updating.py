@@ -51,6 +51,23 @@ class ThemeUpdater:
             if not self._database.write(_take, step):
                 return
 
+    def regroup(self) -> None:
+        """Search all the statements for themes now, though no load has brought more."""
+        from reviewmill.worker.themes import finding
+
+        def step(connection: sa.Connection) -> _Step:
+            state = store.read_state(connection)
+            if state.space != self.model.space:
+                return _Step(state, state)
+            return _Step(
+                state,
+                finding.find_themes(connection, replace(state, clustered=0), state.seen_loads, self.model),
+            )
+
+        while not self._database.write(_take, self._database.read(step)):
+            pass
+        self.update()
+
     def _next_step(self, connection: sa.Connection, *, patient: bool) -> _Step | None:
         state = store.read_state(connection)
         if state.swept_to is not None:

@@ -11,7 +11,7 @@ from reviewmill.inference.text.windows import Floats, Integers
 from reviewmill.inference.theme_names import as_bytes
 from reviewmill.worker.themes.store import Kind, Theme
 
-FITS = 0.55
+FITS = 0.62
 """The least cosine between a statement and a centre of its theme."""
 USER_ADVANTAGE = 0.15
 """Added to the cosine with a user's example. One sentence is further from its like than a group's mean is."""
@@ -28,6 +28,12 @@ def as_array(vectors: Sequence[bytes], width: int = 0) -> Floats:
 
 def as_stored(vectors: Floats) -> tuple[bytes, ...]:
     return tuple(row.tobytes() for row in as_bytes(vectors))
+
+
+def evenly(count: int, most: int) -> list[int]:
+    """At most so many of the numbers below `count`, spread over all of them."""
+    taken = min(count, most)
+    return [number * count // taken for number in range(taken)]
 
 
 def unit(vectors: Floats) -> Floats:

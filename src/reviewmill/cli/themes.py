@@ -136,15 +136,17 @@ def add(
 
 
 @themes.command()
-@with_settings("db")
+@with_settings("db", *ANALYZER_OPTIONS)
 def remove(settings: Settings, theme: Which) -> None:
     """Delete a theme that you added. Its statements go back to the others."""
+    from reviewmill.pipeline import load_pipeline
     from reviewmill.worker.themes import editing
-    from reviewmill.worker.themes.updating import tidy_themes
+    from reviewmill.worker.themes.updating import ThemeUpdater
 
     with _opened(settings) as database:
+        updater = ThemeUpdater(database, load_pipeline(settings))
         removed = database.write(editing.remove, theme)
-        tidy_themes(database, settings)
+        updater.regroup()
     say(f"Removed {_titled(removed)}.")
 
 

@@ -1,0 +1,97 @@
+"""The words of names and quotes: which carry meaning, and whether a quote can stand as a name."""
+
+import re
+from functools import lru_cache
+
+
+def _words(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+# A phrase that ends in one of these was cut short.
+_DANGLING = _words(
+    "a about after although an and any are as at be because been before being but by can could even for "
+    "from had has have he her his i i'd i'll i'm i've if into is it's its just like my of only or our "
+    "really she so some still such than that the their then these they this those to too until very was "
+    "we were what when where which while who will with would you your"
+)
+_GRAMMAR = _DANGLING | _words(
+    "again all also always am anything bit can't cannot cant couldn't day days did didn't do does doesn't "
+    "doesnt don't dont down ever everything get gets got him hour hours how in isn't it keep keeps little "
+    "lot many me minute minutes month months more much never no not nothing now off on one out over quite "
+    "should something them there thing things time times up us wasn't way week weeks won't wont wouldn't "
+    "year years"
+)
+# A name says in these what customers say in a hundred ways, so they need not occur in its statements.
+_VERDICTS = _words(
+    "amazing awful bad badly best better difficult easy enough excellent fail failed fails good great "
+    "hard helpful horrible issue issues lacks limited love missing nice perfect poor poorly problem "
+    "problems quality terrible unhelpful unreliable wanted well worse worst"
+)
+
+_FILLERS = _words("a an are is the was")
+
+_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
+_ENDING = re.compile(r"(?<=...)(?:ing|ed|es|ly|ies|y|s|e)$")
+_PLAIN = re.compile(rf"{_WORD.pattern}(?: {_WORD.pattern}){{1,7}}")
+_LEAD_IN = re.compile(r"^(?:(?:and|but|so|also|then|now|however|because|that|which|as|just) )+")
+_JUDGING = re.compile(
+    r"n't\b|\b(?:no|not|never|cannot|cant|wont|too|keeps?|please|wish|needs?|should|stop\w*)\b"
+)
+_THING = re.compile(
+    r"\b(?:the|my|a|an|your|their|our|no) ([a-z]{3,})(?=$|[^\w '’-]| (?:is|was|are|were|has|have|does|did|"
+    r"and|to|in|on|for|that|at|with|but)\b)"
+)
+_UNFIT_START = _words(
+    "about are at by can do does for from he her him his how if in is me of on or she than to was were "
+    "what when where while who why with"
+)
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text.replace("’", "'"))
+
+
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    """Rough, but it has only to tell whether a name's word occurs in some quotes."""
+    return _ENDING.sub("", word.lower())[:6]
+
+
+@lru_cache(maxsize=10_000)
+def subjects(text: str) -> frozenset[str]:
+    """The stems of the words that say what a phrase is about."""
+    return frozenset(
+        stem(word) for word in words(text.lower()) if word not in _GRAMMAR and word not in _VERDICTS
+    )
+
+
+def name_key(name: str) -> frozenset[str]:
+    """The same for names that differ only in case, order, endings and articles."""
+    return frozenset(
+        stem(word)
+        for word in re.findall(r"[\w']+", name.lower())
+        if word not in ("a", "an", "the", "is", "are", "was")
+    )
+
+
+def things(text: str) -> set[str]:
+    """The words that their neighbours show to be nouns."""
+    return {found[1] for found in _THING.finditer(text.lower()) if subjects(found[1])}
+
+
+def as_phrase(quote: str) -> str | None:
+    """The quote in lower case, if it is a few plain words that are not cut short: no number or address."""
+    phrase = _LEAD_IN.sub("", " ".join(quote.replace("’", "'").lower().split()))
+    if not _PLAIN.fullmatch(phrase):
+        return None
+
+    first, *_, last = phrase.split()
+    if first in _UNFIT_START or last in _DANGLING or not subjects(phrase):
+        return None
+    return re.sub(r"\bi\b", "I", phrase)
+
+
+def gives_a_verdict(phrase: str) -> bool:
+    """Whether its words alone show that it complains, asks or praises."""
+    return bool(_JUDGING.search(phrase)) or not _VERDICTS.isdisjoint(phrase.split())
