@@ -1,6 +1,6 @@
 """Measure themes against labelled reviews, and beside BERTopic. Each dump is run with default settings.
 
-    python benchmarks/themes.py DATA [--bertopic PYTHON] [--keep FOLDER] [--parts labelled people monthly]
+    python benchmarks/themes.py DATA [--bertopic PYTHON] [--keep FOLDER] [--parts PART...]
 
 DATA holds stars/, statements/, intents/ and themes/. PYTHON is an interpreter that has BERTopic.
 
@@ -19,6 +19,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
@@ -32,6 +33,7 @@ GROUPED = ("clap", "minibar", "banking77")
 TRUE_THEMES = 15
 SMALLEST_PRODUCT = 100  # Reviews. With fewer, nearly every group that people made is of one or two.
 BERTOPIC_SEEDS = (0, 1, 2)
+SHOWN = 10
 
 Rows = Sequence[dict]
 Pairs = Iterable[tuple[Hashable, str]]
@@ -99,7 +101,7 @@ class Run:
     def pairs(self, *, praise: bool = False) -> Pairs:
         kind = f"kind {'=' if praise else '<>'} 'praise'"
         return self.select(
-            f"SELECT theme_id, review_id FROM review_statements WHERE {kind} AND theme_id IS NOT NULL ORDER BY 1"
+            f"SELECT theme_id, review_id FROM review_statements WHERE {kind} AND theme_id > 0 ORDER BY 1"
         )
 
 
@@ -114,7 +116,7 @@ def labelled_dumps(data: Path) -> dict[str, tuple[Rows, Rows]]:
 
 
 def bertopic_scores(python: str, path: Path, dump: Rows, labelled: Rows) -> list[float]:
-    """For each seed, on the titles and sentences of reviews with 1 to 3 stars. Its topics are kept at `path`."""
+    """For each seed, on the titles and sentences of 1 to 3 star reviews. `path` keeps its topics."""
     texts = [
         (review["review_id"], field[slice(*span)])
         for review in dump
@@ -166,9 +168,8 @@ def measure_labelled(data: Path, folder: Path, bertopic: str | None) -> None:
 
 
 def measure_people(data: Path, folder: Path) -> None:
-    print(
-        "| intents, labelled by people | kind | texts with it | precision | recall |\n| --- | --- | --- | --- | --- |"
-    )
+    print("| intents, labelled by people | kind | texts with it | precision | recall |")
+    print("| --- | --- | --- | --- | --- |")
     for name in INTENTS:
         rows = read_rows(data / "intents" / f"{name}.test.jsonl.gz")
         found = _groups(
@@ -208,13 +209,26 @@ def measure_monthly(data: Path, folder: Path) -> None:
 
     monthly = theme_score(true_pairs(labelled), run.pairs(), labelled)
     print(
-        f"monzo, all {len(dump):,} reviews: {at_once:.3f} in one load, and {monthly:.3f} in {len(months)} monthly "
-        f"loads ({monthly / at_once:.0%}). Of {len(earlier)} themes, {lost} ever lost or changed an id or a name."
+        f"monzo, all {len(dump):,} reviews: {at_once:.3f} in one load, and {monthly:.3f} in {len(months)} "
+        f"monthly loads ({monthly / at_once:.0%}). It ends with {len(earlier)} themes, and {lost} were lost, "
+        "or changed an id or a name, on the way.\n"
     )
 
 
+def show_names(data: Path, folder: Path) -> None:
+    """For a reader to judge: the largest themes of each dump, with some of their statements."""
+    for name, (dump, _) in labelled_dumps(data).items():
+        run = Run(folder, name).load(dump)
+        largest = "SELECT theme_id, name, reviews FROM themes WHERE kind = 'complaint' ORDER BY 3 DESC, 1"
+        for theme_id, theme, reviews in run.select(largest)[:SHOWN]:
+            quotes = run.select(f"SELECT quote FROM review_statements WHERE theme_id = {theme_id} ORDER BY 1")
+            print(f"{name}: {theme} ({reviews:,} reviews)")
+            for (quote,) in Random(0).sample(quotes, min(SHOWN, len(quotes))):
+                print("   ", *quote.split())
+
+
 def main() -> None:
-    parts = ("labelled", "people", "monthly")
+    parts = ("labelled", "people", "monthly", "names")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--bertopic", metavar="PYTHON")
@@ -236,6 +250,8 @@ def main() -> None:
             measure_people(arguments.data, folder)
         if "monthly" in arguments.parts:
             measure_monthly(arguments.data, folder)
+        if "names" in arguments.parts:
+            show_names(arguments.data, folder)
 
 
 if __name__ == "__main__":

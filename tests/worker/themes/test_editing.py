@@ -74,21 +74,21 @@ def test_a_wrong_edit_is_refused_and_changes_nothing(twin, edit, arguments, mess
     assert twin.sizes() == {"app crashes": 2, "looks good": 2}
 
 
-def test_the_commands_find_list_and_change_themes(shop):
-    db = shop.environment.pop("REVIEWMILL_DB")
-    shop.run("run", shop.dump(shop.saying(crash=4, login=3, refund=2, zip=1, smell=1)), "--db", db)
-    assert "which has 7 reviews" in shop.run("themes", "--db", db, "merge", "2", "1")
-    shop.run("themes", "rename", "1", "[bold]Broken", "--db", db)
-    shop.run("themes", "ignore", "no refund", "--db", db)
-    assert "has 2 reviews" in shop.run("themes", "add", "Goods", "--like", "a zip", "a smell", "--db", db)
+def test_the_commands_find_list_and_change_themes(twin):
+    db = twin.environment.pop("REVIEWMILL_DB")
+    twin.run("run", twin.dump(twin.saying(crash=4, login=3, refund=2, zip=1, smell=1)), "--db", db)
+    assert "which has 7 reviews" in twin.run("themes", "--db", db, "merge", "2", "1")
+    twin.run("themes", "rename", "1", "[bold]Broken", "--db", db)
+    twin.run("themes", "ignore", "no refund", "--db", db)
+    assert "has 2 reviews" in twin.run("themes", "add", "Goods", "--like", "a zip", "a smell", "--db", db)
 
-    listed = json.loads(shop.run("themes", "--json", "--db", db))
+    listed = json.loads(twin.run("themes", "--json", "--db", db))
     assert [(each["name"], each["reviews"], each["origin"], each["ignored"]) for each in listed] == [
         ("[bold]Broken", 7, "found", False),
         ("no refund", 2, "found", True),
         ("Goods", 2, "user", False),
     ]
-    assert "[bold]Broken" in shop.run("themes", "--db", db)
+    assert "[bold]Broken" in twin.run("themes", "--db", db)
 
 
 def test_workers_have_found_the_themes_when_enqueue_returns(shop, redis_server):

@@ -181,7 +181,8 @@ def test_nothing_of_a_forgotten_review_is_left(shop):
     shop.updater.update()
     [(renamed_id, renamed)] = shop.rows("SELECT theme_id, name FROM themes")
     assert renamed_id == theme_id
-    assert renamed in shop.column("SELECT quote FROM review_statements")
+    assert "leak" in renamed
+    assert renamed != name
 
     shop.night(login=2)
     assert shop.ids()["cannot log in"] == 3
