@@ -1,6 +1,7 @@
 """Reviews keep their versions, loads keep their layouts, and sources keep their files and cut-offs."""
 
 import re
+from datetime import UTC, datetime
 
 import orjson
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ from alembic import op
 from reviewmill.dumps.columns import names
 from reviewmill.dumps.identity import clean_id
 from reviewmill.schema.base import KEY, NAME
-from reviewmill.schema.ledger import rejects, reviews, texts
+from reviewmill.schema.ledger import cutoffs, rejects, reviews, texts
 from reviewmill.worker.store.bulk import update_rows
 from reviewmill.worker.store.reviews import copies, current
 
@@ -63,6 +64,8 @@ def _keep_cutoffs() -> None:
         SELECT source, max(forgotten_before) FROM mill_loads
         WHERE forgotten_before IS NOT NULL GROUP BY source
     """)
+    now = datetime.now(UTC)
+    op.execute(cutoffs.update().where(cutoffs.c.cutoff > now).values(cutoff=now))
     op.drop_column("mill_loads", "forgotten_before")
 
 
