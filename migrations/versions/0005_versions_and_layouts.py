@@ -47,6 +47,7 @@ def _keep_files() -> None:
         sa.Column("digest", sa.Text),
         sa.Column("load_id", sa.Integer),
         sa.Column("refusal", sa.Text),
+        sa.Column("turn", sa.Integer),
     )
 
 

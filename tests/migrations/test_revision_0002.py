@@ -73,7 +73,9 @@ def test_it_upgrades_whole(upgraded, released):
 
 @pytest.mark.parametrize("named", [True, False])
 def test_its_dumps_add_nothing_and_what_it_forgot_stays_forgotten(upgraded, named):
-    expected = [each for each in texts(upgraded) if each != ("play", "It crashes")]  # One review with its edit.
+    expected = [
+        each for each in texts(upgraded) if each != ("play", "It crashes")
+    ]  # One review with its edit.
 
     for _ in range(2):
         for source in SOURCES:

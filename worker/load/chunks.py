@@ -1,7 +1,7 @@
 """Cuts a dump into the chunks that are each stored in one transaction."""
 
 import pickle
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
@@ -11,16 +11,20 @@ from typing import NamedTuple
 from reviewmill.dumps import Dump, Reject, Row
 from reviewmill.dumps.rows import Item
 from reviewmill.errors import ReviewmillError
+from reviewmill.worker.store.reviews.current import Known
 
 # Small at first, so that scoring starts soon; then large, as each commit rewrites much of the indexes.
 FIRST_CHUNK_ROWS = 2000
 MOST_CHUNK_ROWS = 16_000
 MOST_CHUNK_CHARACTERS = 16_000_000
 
+Entry = Item | Known
+"""A row, or in its place the stored review that it was found to repeat."""
+
 
 class Chunk(NamedTuple):
     position: int
-    items: list[Item]
+    items: Sequence[Entry]
 
 
 def chunks(dump: Dump, start: int = 0) -> Iterator[Chunk]:
@@ -41,13 +45,11 @@ def chunks(dump: Dump, start: int = 0) -> Iterator[Chunk]:
             reader.submit(cut.close)
 
 
-def spooled(source: Iterable[Chunk], inspect: Callable[[Chunk], object]) -> Iterator[Chunk]:
-    """Inspect every chunk now, and give them again from a temporary file, which is quicker than parsing."""
-
+def spooled(source: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Take every chunk now, and give them again from a temporary file, which is quicker than parsing."""
     spool = TemporaryFile()  # noqa: SIM115
     try:
         for chunk in source:
-            inspect(chunk)
             pickle.dump(chunk, spool, pickle.HIGHEST_PROTOCOL)
         spool.seek(0)
     except OSError as error:

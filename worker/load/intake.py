@@ -34,14 +34,19 @@ class Intake:
 
     _memory: Memory | None = None
     _previewed: list[Layout] = field(default_factory=list)
+    _overtakers: set[int] = field(default_factory=set)
+    """The loads that went ahead of a folder's dump while it was refused or cut. Once it is loaded, their
+    dumps that come after it are loaded again, so that the outcome is that of the folder's order."""
 
     def take(self, path: str) -> None:
-        refused: dict[str, str] = {}
+        refused: dict[str, tuple[str, int]] = {}
         why_empty: str | None = f"{path} holds no dumps. Check the path."
+        self._overtakers = set()
         try:
             for file in files_at(path, self.settings.encoding):
+                memory = self._memory = self._memory or recall(self.database, self.settings.source)
                 try:
-                    self._take_file(file)
+                    self._take_file(file, memory)
                 except OutageError:
                     raise
                 except ReviewmillError as error:
@@ -49,30 +54,36 @@ class Intake:
                         log.warning("Passed over: %s", error)
                         why_empty = why_empty and str(error)
                         continue
-                    refused[file.name], self._memory = str(error), None
+                    turn = memory.turn_of(file)
+                    refused[file.name] = str(error), max(memory.loads, default=0) if turn is None else turn
+                    self._write(files.note_refused, self.settings.source, file.name, *refused[file.name])
                 why_empty = None
         except OutageError:
             raise
         except ReviewmillError as error:
-            why_empty = str(error)
+            self.refusals[path] = str(error)
+            return
 
-        self.refusals |= refused | ({path: why_empty} if why_empty else {})
-        self._write(self._record_refusals, path, refused)
+        self.refusals |= {path: why_empty} if why_empty else {name: why for name, (why, _) in refused.items()}
+        self._write(self._settle, path, refused)
 
-    def _take_file(self, file: DumpFile) -> None:
-        memory = self._memory = self._memory or recall(self.database, self.settings.source)
-        if file.listed and (load_id := memory.recognise(file)):
+    def _take_file(self, file: DumpFile, memory: Memory) -> None:
+        load_id = memory.recognise(file) if file.listed else None
+        if load_id and load_id not in self._overtakers:
             self._pass_over(file, load_id, memory)
             return
 
         dump = open_dump(file, self.settings, self.formats, [*memory.layouts_for(file), *self._previewed])
-        if file.listed and (load_id := memory.recognise_parsed(dump)):
-            self._write(adopt, load_id, dump, file.size)
-            self._memory = None
-            self._pass_over(file, load_id, memory)
-        elif load := self.load(dump, memory.origin_of(file)):
+        if file.listed and not load_id and (parsed_id := memory.recognise_parsed(dump)):
+            self._write(adopt, parsed_id, dump, file.size)
+            self._pass_over(file, parsed_id, memory)
+            return
+
+        origin = memory.origin_of(file, is_listed=file.listed and not load_id)
+        self._memory = None
+        if load := self.load(dump, origin):
             self.loaded.append(load)
-            self._memory = None
+            self._note_overtakers(origin.turn, load.id, memory)
         else:
             self._previewed.append(dump.layout)
 
@@ -81,16 +92,25 @@ class Intake:
             self.finished.append(load_id)
         else:
             self.forgotten.append(file.name)
-        if not memory.knows_as(file, load_id):
+
+        seen = memory.seen_at(file)
+        if seen and (seen.digest, seen.load_id) == (file.digest, load_id):
+            self._note_overtakers(seen.turn, load_id, memory)
+        else:
             self._write(files.note_loaded, self.settings.source, file.name, file.digest, load_id)
 
-    def _record_refusals(self, connection: sa.Connection, path: str, refused: dict[str, str]) -> None:
-        files.clear_refusals(connection, self.settings.source, path)
-        for name, refusal in refused.items():
-            files.note_refused(connection, self.settings.source, name, refusal)
+    def _note_overtakers(self, turn: int | None, load_id: int, memory: Memory) -> None:
+        if turn is not None:
+            self._overtakers.update(other for other in memory.loads if turn < other < load_id)
+
+    def _settle(self, connection: sa.Connection, path: str, refused: dict[str, tuple[str, int]]) -> None:
+        files.settle_folder(connection, self.settings.source, path)
+        for name, (refusal, turn) in refused.items():
+            files.note_refused(connection, self.settings.source, name, refusal, turn)
 
     def _write(self, work: Callable[..., object], *arguments: object) -> None:
         """Until a dump is loaded there is no database, and a refusal alone makes none."""
         if not self.dry_run and self.database.with_retries(self.database.exists):
             self.database.with_retries(self.database.prepare)
             self.database.write(work, *arguments)
+            self._memory = None

@@ -10,13 +10,13 @@ from contextlib import suppress
 import orjson
 import sqlalchemy as sa
 
-from reviewmill.dumps import Dump, Layout, Row
+from reviewmill.dumps import Dump, Layout
 from reviewmill.errors import ReviewmillError
 from reviewmill.schema import ledger
 from reviewmill.settings.worker import WorkerSettings
 from reviewmill.worker.load.chunks import Chunk, chunks, spooled
 from reviewmill.worker.load.recognition import NO_FILE, Origin
-from reviewmill.worker.load.storing import ChunkStore
+from reviewmill.worker.load.storing import ChunkStore, Stored
 from reviewmill.worker.load.vetting import Overlap
 from reviewmill.worker.store import batches, files, loads
 from reviewmill.worker.store.analyses import Versions, current_versions, make_current
@@ -47,7 +47,8 @@ def load_dump(
     earlier = database.read(loads.of_source, source)
     own = [load for load in earlier if _is_same_dump(load, dump) or load.id in origin.beginnings]
     is_trusted = allow_edits or any(load.loaded_at and _is_same_dump(load, dump) for load in own)
-    vetted = None if is_trusted or len(own) == len(earlier) else _vet(database, dump, source)
+    needs_vetting = not is_trusted and len(own) < len(earlier) and "id" in dump.mapping
+    sifted = _vet(database, dump, source) if needs_vetting else ()
 
     load = database.write(_begin_or_resume, dump, origin, source, versions, allow_edits)
     on_progress(load, database.read(batches.waiting, [load.id]))
@@ -65,9 +66,13 @@ def load_dump(
         alongside=alongside - {load.id},
     )
     try:
-        if load.loaded_at is None:
-            for start, chunk in vetted or chunks(dump, load.rows_read):
-                on_progress(*database.write(store.store, start, chunk))
+        for chunk in sifted:
+            if not (stored := database.write(store.store_sifted, chunk, earlier)):
+                break
+            on_progress(*stored)
+        if (position := database.read(loads.get, load.id).rows_read) < dump.total:
+            for chunk in chunks(dump, position):
+                on_progress(*database.write(store.store, chunk))
     except ReviewmillError as error:
         with suppress(ReviewmillError), database.transaction() as connection:
             loads.update(connection, load.id, {"error": str(error)})
@@ -97,19 +102,14 @@ def take_up(
     return loads.find(connection, these, loads.HAS_WORK_LEFT)
 
 
-def _vet(database: Database, dump: Dump, source: str) -> Iterable[Chunk] | None:
-    """Compare the dump with the stored reviews. Give its chunks again, if it had to be read for that."""
-    if "id" not in dump.mapping:
-        return None
-
+def _vet(database: Database, dump: Dump, source: str) -> Iterable[Chunk]:
+    """Compare the whole dump with the stored reviews, and give its chunks as they were sifted."""
     overlap = Overlap()
-
-    def look_up(chunk: Chunk) -> None:
-        database.read(overlap.look_up, source, [item for item in chunk.items if isinstance(item, Row)])
-
-    kept = spooled(chunks(dump), look_up)
+    sifted = spooled(
+        Chunk(position, database.read(overlap.sift, source, items)) for position, items in chunks(dump)
+    )
     overlap.refuse_another_feed(dump.name, source)
-    return kept
+    return sifted
 
 
 def _begin_or_resume(
@@ -132,13 +132,11 @@ def _begin_or_resume(
         layout = dump.layout.model_dump_json()
         load = loads.begin(connection, versions, source=source, file=dump.name, layout=layout, **details)
 
-    files.note_loaded(connection, source, dump.name, dump.digest, load.id)
+    files.note_loaded(connection, source, dump.name, dump.digest, load.id, origin.turn)
     return load
 
 
-def _conclude(
-    connection: sa.Connection, store: ChunkStore, dump: Dump, origin: Origin
-) -> tuple[Load, list[int]]:
+def _conclude(connection: sa.Connection, store: ChunkStore, dump: Dump, origin: Origin) -> Stored:
     """Mark the load as whole. It takes the place of earlier loads of its dump, or of a beginning of it."""
     loads.lock_source(connection, store.source)
     load = loads.get(connection, store.load_id)

@@ -28,6 +28,8 @@ class Origin:
     """The earlier loads whose whole file is the start of this one."""
     cut: frozenset[int] = frozenset()
     """Those of them that ended in the middle of one of its lines."""
+    turn: int | None = None
+    """For a folder's dump that was refused or cut before, the last load ahead of it then."""
 
 
 NO_FILE = Origin()
@@ -46,21 +48,27 @@ class Memory:
         A file with the same bytes under another name is a new dump, as a feed may say again what it once
         said. One that has only moved to another folder is not.
         """
-        path = files.path_of(file.name)
-        loaded = [seen for seen in self.files if seen.load_id]
         if load_id := self._forgotten(file.digest):
             return load_id
 
-        here = [seen for seen in loaded if seen.path == path]
-        for last in (here or [seen for seen in loaded if _same_name(seen.path, path)])[-1:]:
+        last = self.seen_at(file)
+        if not (last and last.load_id):
+            namesakes = (
+                seen for seen in reversed(self.files) if seen.load_id and _same_name(seen.path, file.name)
+            )
+            last = next(namesakes, None)
+        if last and last.digest == file.digest:
             load = self.loads.get(last.load_id or 0)
-            if last.digest == file.digest and (load is None or load.loaded_at or load.replaced_by):
-                return last.load_id
+            return last.load_id if load is None or load.loaded_at or load.replaced_by else None
         return None
 
-    def knows_as(self, file: DumpFile, load_id: int) -> bool:
-        known = (files.path_of(file.name), file.digest, load_id, None)
-        return any(seen[1:] == known for seen in self.files)
+    def seen_at(self, file: DumpFile) -> SeenFile | None:
+        path = files.path_of(file.name)
+        return next((seen for seen in self.files if seen.path == path), None)
+
+    def turn_of(self, file: DumpFile) -> int | None:
+        seen = self.seen_at(file)
+        return seen.turn if seen else None
 
     def layouts_for(self, file: DumpFile) -> list[Layout]:
         """A file is read as it was before, and a new one as its source's dumps have been."""
@@ -73,14 +81,16 @@ class Memory:
         same = [load for load in self._undigested(dump.name) if load.fingerprint == dump.fingerprint]
         return same[-1].id if same and same[-1].loaded_at else self._forgotten(dump.fingerprint)
 
-    def origin_of(self, file: DumpFile) -> Origin:
+    def origin_of(self, file: DumpFile, *, is_listed: bool) -> Origin:
         shorter = [load for load in self.loads.values() if 0 < (load.size or 0) < file.size]
         starts = _starts_of(file, sorted({load.size or 0 for load in shorter})) if shorter else {}
         beginnings = {
             load.id: starts[load.digest] for load in shorter if load.digest and load.digest in starts
         }
-        cut = (load_id for load_id, is_cut in beginnings.items() if is_cut)
-        return Origin(file.size, file.listed, frozenset(beginnings), frozenset(cut))
+        cut = frozenset(load_id for load_id, is_cut in beginnings.items() if is_cut)
+        turns = [self.turn_of(file), *(load_id for load_id in cut if not self.loads[load_id].replaced_by)]
+        turn = min((each for each in turns if each is not None and is_listed), default=None)
+        return Origin(file.size, is_listed, frozenset(beginnings), cut, turn)
 
     def _forgotten(self, digest: str) -> int | None:
         last = next((seen.load_id for seen in reversed(self.files) if seen.digest == digest), None)

@@ -9,7 +9,7 @@ from functools import reduce
 import sqlalchemy as sa
 
 from reviewmill.dumps import Reject, Row
-from reviewmill.dumps.rows import Item
+from reviewmill.worker.load.chunks import Chunk
 from reviewmill.worker.load.vetting import Overlap
 from reviewmill.worker.store import batches, loads
 from reviewmill.worker.store.analyses import Versions
@@ -17,6 +17,9 @@ from reviewmill.worker.store.loads import Load
 from reviewmill.worker.store.reviews import current, forgotten, history, rejects
 from reviewmill.worker.store.reviews.current import Change, Known
 from reviewmill.worker.store.reviews.versions import Version, combine, is_outdated, version_of
+
+Stored = tuple[Load, list[int]]
+"""The load as it then stands, and the ids of its new batches."""
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,21 @@ class ChunkStore:
     """The loads whose reviews were all there to be compared with the dump, or None if it is trusted."""
     alongside: frozenset[int]
 
-    def store(self, connection: sa.Connection, start: int, chunk: Sequence[Item]) -> tuple[Load, list[int]]:
-        """Give the load as it then stands, and the ids of its new batches."""
+    def store_sifted(self, connection: sa.Connection, chunk: Chunk, seen: Sequence[Load]) -> Stored | None:
+        """Store it only if the other loads are as they were `seen`, as its repeats may else be none."""
+        loads.lock_source(connection, self.source)
+        then, now = (
+            [load for load in side if load.id != self.load_id]
+            for side in (seen, loads.of_source(connection, self.source))
+        )
+        return self.store(connection, chunk) if then == now else None
+
+    def store(self, connection: sa.Connection, chunk: Chunk) -> Stored:
         loads.lock_source(connection, self.source)
         load = loads.get(connection, self.load_id)
-        done = load.rows_read
-        items = dict(enumerate(chunk[max(done - start, 0) :], max(start, done)))
+        start = max(chunk.position, load.rows_read)
+        items = dict(enumerate(chunk.items[start - chunk.position :], start))
+        repeated = {item.review_key: item.version for item in items.values() if isinstance(item, Known)}
         rows = {position: item for position, item in items.items() if isinstance(item, Row)}
         bad = {position: item for position, item in items.items() if isinstance(item, Reject)}
 
@@ -49,7 +61,7 @@ class ChunkStore:
 
         if self.repeats_are_new:
             rows = self._with_own_ids(connection, rows)
-        counts, keys = self._store_rows(connection, load, rows, cutoff)
+        counts, keys = self._store_rows(connection, load, rows, repeated, cutoff)
         counts["rejected"] = len(bad)
         counts["unchanged"] = len(items) - len(bad) - counts["new"] - counts["changed"]
 
@@ -59,7 +71,12 @@ class ChunkStore:
         return loads.get(connection, load.id), batches.add(connection, load.id, keys, self.batch_size)
 
     def _store_rows(
-        self, connection: sa.Connection, load: Load, rows: Mapping[int, Row], cutoff: datetime | None
+        self,
+        connection: sa.Connection,
+        load: Load,
+        rows: Mapping[int, Row],
+        repeated: dict[int, int],
+        cutoff: datetime | None,
     ) -> tuple[Counter[str], list[int]]:
         """Give the counts, and the keys of the reviews that need scoring."""
         review_ids = [row.review_id for row in rows.values()]
@@ -75,7 +92,6 @@ class ChunkStore:
         new: dict[int, Version] = {}
         differing: dict[int, Version] = {}
         twins: dict[int, int] = {}
-        repeated: dict[int, int] = {}
         for position, row in rows.items():
             former = known.get(row.former_id) if row.former_id else None
             stored = known.get(row.review_id) or former

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import sqlalchemy as sa
 
 from reviewmill.dumps import Row
 from reviewmill.errors import ReviewmillError
-from reviewmill.worker.store.reviews import current
+from reviewmill.worker.load.chunks import Entry
+from reviewmill.worker.store.reviews import current, forgotten
 from reviewmill.worker.store.reviews.versions import Version, version_of
 
 FEWEST_MATCHES_TO_REFUSE = 20
@@ -23,17 +25,24 @@ class Overlap:
     """Those with another text and another product."""
     first_stranger: str = ""
 
-    def look_up(self, connection: sa.Connection, source: str, rows: Sequence[Row]) -> None:
-        given = {row.review_id: row for row in rows if not row.derived}
-        known = current.find(connection, source, given)
-        differing = {
-            each.review_key: version
-            for review_id, each in known.items()
-            if (version := version_of(given[review_id])).digest != each.version_digest
-        }
+    def sift(self, connection: sa.Connection, source: str, items: Sequence[Entry]) -> list[Entry]:
+        """Count a chunk's rows, and give it back with the stored review in place of each repeat."""
+        rows = {item.review_id: place for place, item in enumerate(items) if isinstance(item, Row)}
+        cutoff = forgotten.all_cutoffs(connection).get(source)
+
+        sifted, differing = list(items), {}
+        for review_id, known in current.find(connection, source, rows).items():
+            row = cast(Row, items[rows[review_id]])
+            if (version := version_of(row)).digest != known.version_digest:
+                differing[known.review_key] = version
+                continue
+            self.matched += 1
+            if not row.former_id and not (cutoff and row.reviewed_at and row.reviewed_at < cutoff):
+                sifted[rows[review_id]] = known
+
         stored = current.read(connection, differing, lock=False)
-        self.matched += len(known) - len(differing)
         self.count((review, differing[key]) for key, review in stored.items())
+        return sifted
 
     def count(self, pairs: Iterable[tuple[Version, Version]]) -> None:
         for stored, row in pairs:

@@ -15,6 +15,7 @@ class SeenFile(NamedTuple):
     digest: str | None
     load_id: int | None
     refusal: str | None
+    turn: int | None
 
 
 def path_of(name: str) -> str:
@@ -34,20 +35,22 @@ def find(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list
     return list(map(SeenFile._make, connection.execute(query)))
 
 
-def note_loaded(connection: sa.Connection, source: str, name: str, digest: str, load_id: int) -> None:
-    _note(connection, source, name, digest=digest, load_id=load_id, refusal=None)
+def note_loaded(
+    connection: sa.Connection, source: str, name: str, digest: str, load_id: int, turn: int | None = None
+) -> None:
+    _note(connection, source, name, digest=digest, load_id=load_id, refusal=None, turn=turn)
 
 
-def note_refused(connection: sa.Connection, source: str, name: str, refusal: str) -> None:
-    _note(connection, source, name, refusal=refusal)
+def note_refused(connection: sa.Connection, source: str, name: str, refusal: str, turn: int) -> None:
+    _note(connection, source, name, refusal=refusal, turn=turn)
 
 
-def clear_refusals(connection: sa.Connection, source: str, folder: str) -> None:
-    """Those of a folder or an archive, whose files may since have been mended or taken away."""
+def settle_folder(connection: sa.Connection, source: str, folder: str) -> None:
+    """Drop its refusals and turns, as its files may since have been mended or taken away."""
     lock_source(connection, source)
     inside = files.c.path.startswith(path_of(folder).rstrip("/") + "/", autoescape=True)
-    refused = (files.c.source == source) & files.c.refusal.is_not(None)
-    connection.execute(files.update().where(refused, inside).values(refusal=None))
+    unsettled = (files.c.source == source) & files.c.turn.is_not(None)
+    connection.execute(files.update().where(unsettled, inside).values(refusal=None, turn=None))
 
 
 def _note(connection: sa.Connection, source: str, name: str, **values: Any) -> None:

@@ -1,5 +1,6 @@
 """Carries a load or a rescore through, showing its progress and closing with a summary."""
 
+import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ from reviewmill.worker.store.loads import Load
 from reviewmill.worker.store.reviews import forgotten
 
 CAUSES_SHOWN = 5
+GRACE_SECONDS = 3
 REVIEWS_THAT_CHANGE_PLANS = 10_000
 
 
@@ -94,6 +96,34 @@ def preview_rescore(settings: Settings) -> None:
     for name, count in stale.by_analyzer.items():
         if count:
             say(f"  {name} (version {versions[name]}): {count:,}")
+
+
+@contextmanager
+def deadline(seconds: float | None) -> Iterator[None]:
+    """Stop whatever is still going on just after the timeout: a long load, or a call to a frozen server."""
+
+    class Overdue(BaseException):
+        """No `Exception`, so that nothing takes it for a dump's fault, and connections are dropped."""
+
+    def interrupt(number: int, frame: object) -> None:
+        raise Overdue
+
+    if seconds is None:
+        yield
+        return
+
+    earlier = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds + GRACE_SECONDS, GRACE_SECONDS)  # Cleaning up can hang too.
+    try:
+        yield
+    except Overdue:
+        raise ReviewmillError(
+            f"Timed out after {seconds:g} seconds, while loading or waiting for the database. "
+            "Nothing is lost: run the same command again to go on."
+        ) from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)
 
 
 def _refusal(intake: Intake) -> ReviewmillError:

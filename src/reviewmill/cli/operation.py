@@ -23,7 +23,9 @@ Preview = Annotated[
     bool, typer.Option("--dry-run", help="Show how the dump would be read, and write nothing.")
 ]
 Wait = Annotated[bool, typer.Option("--wait", help="Return only when the workers have scored everything.")]
-Timeout = Annotated[float | None, typer.Option(min=0, max=1e9, help="Wait, but for at most so many seconds.")]
+Timeout = Annotated[
+    float | None, typer.Option(min=0, max=1e9, help="Wait, but stop after so many seconds in all.")
+]
 
 commands = typer.Typer()
 
@@ -63,11 +65,12 @@ def enqueue(
         return _preview(settings, dumps)
 
     with session():
-        from reviewmill.cli.jobs import load_and_score
+        from reviewmill.cli.jobs import deadline, load_and_score
         from reviewmill.worker.queue.remote import RemoteDispatcher
 
         dispatcher = RemoteDispatcher(settings, wait=wait, timeout=timeout)
-        return load_and_score(dispatcher, settings, dumps, allow_edits=allow_edits)
+        with deadline(timeout):
+            return load_and_score(dispatcher, settings, dumps, allow_edits=allow_edits)
 
 
 @commands.command()
@@ -101,7 +104,9 @@ def rescore(
         elif on_workers:
             from reviewmill.worker.queue.remote import RemoteDispatcher
 
-            jobs.rescore(RemoteDispatcher(settings, wait=wait, timeout=timeout), settings)
+            dispatcher = RemoteDispatcher(settings, wait=wait, timeout=timeout)
+            with jobs.deadline(timeout):
+                jobs.rescore(dispatcher, settings)
         else:
             from reviewmill.worker.queue.local import LocalDispatcher
             from reviewmill.worker.score.pool import ScoringPool

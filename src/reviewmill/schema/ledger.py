@@ -66,6 +66,7 @@ files = Table(
     Column("digest", Text),
     Column("load_id", Integer),
     Column("refusal", Text),  # Why the file that is there now was not loaded.
+    Column("turn", Integer),  # The last load before it was found refused or cut. Later ones overtook it.
 )
 
 rejects = Table(
@@ -112,7 +113,7 @@ reviews = Table(
     Column("product_id", NAME),
     Column("reviewed_at", UtcTime),
     Column("given_stars", Double),
-    Column("input_digest", BigInteger, nullable=False),  # Of all that analyzers are given.
+    Column("input_digest", BigInteger, nullable=False),  # Changes with anything that analyzers are given.
     Column("version", Integer, nullable=False, server_default="0"),  # The number of its last version.
     Column("version_digest", BigInteger, nullable=False, server_default="0"),
     Column("status", Text, nullable=False),

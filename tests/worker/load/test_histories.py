@@ -155,7 +155,9 @@ class Nights(RuleBasedStateMachine):
     def score(self):
         self.ledger.score()
         terms = {key: review["text"][0] for key, review in self.model.reviews().items() if "text" in review}
-        assert sorted(self.ledger.rows("SELECT review_id, term FROM aspect_sentiment")) == sorted(terms.items())
+        assert sorted(self.ledger.rows("SELECT review_id, term FROM aspect_sentiment")) == sorted(
+            terms.items()
+        )
 
     @invariant()
     def the_view_agrees_with_the_model(self):
@@ -168,7 +170,9 @@ class Nights(RuleBasedStateMachine):
             }
             for key, review in self.ledger.reviews().items()
         }
-        assert shown == {key: dict.fromkeys(CELLS, "") | review for key, review in self.model.reviews().items()}
+        assert shown == {
+            key: dict.fromkeys(CELLS, "") | review for key, review in self.model.reviews().items()
+        }
 
     def teardown(self):
         if self.files:

@@ -2,12 +2,14 @@
 
 import gzip
 import json
+from contextlib import suppress
 
 import pytest
 
 from reviewmill.worker.load import intake
 from reviewmill.worker.load.loader import take_up
 from tests.worker.ledger import as_csv, rows_numbered
+from tests.worker.sites import numbered
 
 
 def day(number):
@@ -29,7 +31,8 @@ def test_bad_dumps_hold_up_no_others_and_are_named_until_they_are_dealt_with(sit
         assert "day-2.csv" in text
 
     (folder / "day-1.csv.gz").unlink()
-    assert "Passed over 2 dumps" in site.run("run", "in", "--date-order", "day-first")
+    site.run("run", "in", "--date-order", "day-first")
+    assert site.statuses()["r2"] == "scored"
     assert json.loads(site.run("status", "--json"))["sources"][0]["refused"] == {}
 
 
@@ -82,3 +85,44 @@ def test_a_dry_run_reads_as_the_source_does_and_writes_nothing(ledger):
     assert "2.5" in output
     assert "Passed over 1 dump" in output
     assert ledger.rows("SELECT * FROM mill_files") == before
+
+
+@pytest.mark.parametrize("fault", ["refused", "cut"])
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_dump_that_is_mended_keeps_its_turn(ledger, fault, is_killed):
+    def edit(*texts):
+        return as_csv([{"review_id": f"r{number}", "text": text} for number, text in enumerate(texts)])
+
+    def kill_at_day_3(load, batch_ids):
+        if load.file.endswith("3.csv"):
+            raise KeyboardInterrupt
+
+    ledger.load(edit("Older, but last by name"), "in/9.csv")
+    ledger.write(
+        "in/2.csv", "text,date\nHm,03/04/2026\n" if fault == "refused" else edit("Two", "Second")[:-3]
+    )
+    ledger.write("in/3.csv", edit("Three"))
+    ledger.write("in/4.csv", edit("Four"))
+    for _ in range(2):
+        ledger.take("in")
+
+    ledger.write("in/2.csv", edit("Two", "Second"))
+    with suppress(KeyboardInterrupt):
+        ledger.take("in", on_progress=kill_at_day_3 if is_killed else lambda *_: None)
+    ledger.take("in")
+
+    assert ledger.texts() == {"r0": "Four", "r1": "Second"}
+    assert ledger.take("in").loaded == []
+
+
+def test_the_timeout_covers_a_load_that_the_database_holds_up(cluster):
+    cluster.database.prepare()
+
+    with cluster.database.transaction() as connection:
+        connection.exec_driver_sql("LOCK mill_texts")
+        assert "Timed out after 1 seconds" in cluster.run(
+            "enqueue", cluster.dump(numbered(5)), "--timeout", "1", status=1
+        )
+
+    cluster.run("run", "dump.csv")
+    cluster.settles_on(numbered(5))

@@ -134,8 +134,7 @@ def test_few_matches_or_a_minority_of_edits_are_believed(ledger, matched, edited
 
 def test_a_feed_that_arrives_during_a_load_is_not_overwritten(ledger):
     def rival_slips_in(load, batch_ids):
-        rival = ledger.folder / ledger.dump({str(number): "Hotel" for number in range(1, 21)}, "rival.csv")
-        ledger.load_file(rival)
+        ledger.load([row | {"text": "Hotel"} for row in rows_numbered(20)], "rival.csv")
 
     with pytest.raises(ReviewmillError, match="another feed"):
         ledger.load(rows_numbered(20, "Phone"), on_progress=rival_slips_in)
@@ -195,3 +194,16 @@ def test_a_file_loaded_twice_lists_its_bad_rows_once(ledger):
         ledger.score()
 
     assert ledger.rows("SELECT line, load_id FROM rejected_rows") == [(2, 2)]
+
+
+def test_a_row_that_was_a_repeat_when_vetted_still_wins_over_a_load_that_slips_in(ledger):
+    ledger.load(MONDAY)
+    rivals = [monday_with(text="Poor")]
+
+    def rival_slips_in(load, batch_ids):
+        if rivals:
+            ledger.load(rivals.pop(), "rival.csv")
+
+    load = ledger.load(MONDAY[::-1], on_progress=rival_slips_in)
+
+    assert (counts(load), ledger.texts()["a"]) == ((0, 1, 1), "Good")

@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import orjson
 import sqlalchemy as sa
 from filelock import FileLock
 
@@ -100,24 +102,28 @@ class Sqlite:
         return datetime.now(UTC)
 
     def among(self, column: sa.ColumnElement[Any], values: Collection[Any]) -> sa.ColumnElement[bool]:
-        return column.in_(values)
+        listed = sa.func.json_each(orjson.dumps(list(values)).decode()).table_valued("value")
+        return column.in_(sa.select(listed.c.value))
 
     def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Values]) -> None:
         # Many rows to a statement, so that SQLite works for a good while without the interpreter's lock.
         # OR FAIL spares it a journal for each statement: after an error, we roll everything back anyway.
-        names, placeholders = ", ".join(rows[0]), f"({', '.join('?' * len(rows[0]))})"
-        count = MOST_PARAMETERS // len(rows[0])
+        # A column of nulls is left out, because the driver is slow to bind those.
+        names = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+        placeholders = f"({', '.join('?' * len(names))})"
+        count = MOST_PARAMETERS // len(names)
         for start in range(0, len(rows), count):
             some = rows[start : start + count]
             values = ", ".join([placeholders] * len(some))
-            insert = f"INSERT OR FAIL INTO {table.name} ({names}) VALUES {values}"
-            connection.exec_driver_sql(insert, tuple(_flatten(table, some)))
+            insert = f"INSERT OR FAIL INTO {table.name} ({', '.join(names)}) VALUES {values}"
+            connection.exec_driver_sql(insert, tuple(_flatten(table, some, names)))
 
     def update(self, connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
-        changes = ", ".join(f"{name} = ?" for name in next(iter(rows.values())))
-        values = iter(_flatten(table, [{**row, "review_key": key} for key, row in rows.items()]))
+        names = list(next(iter(rows.values())))
+        changes = ", ".join(f"{name} = ?" for name in names)
+        values = iter(_flatten(table, list(rows.values()), names))
         update = f"UPDATE {table.name} SET {changes} WHERE review_key = ?"
-        connection.exec_driver_sql(update, [tuple(islice(values, len(row) + 1)) for row in rows.values()])
+        connection.exec_driver_sql(update, [(*islice(values, len(names)), key) for key in rows])
 
     def error_kind(self, error: BaseException) -> ErrorKind:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -146,11 +152,11 @@ class Sqlite:
         return f"json_extract(f.value, '$[{position}]')"
 
 
-def _flatten(table: sa.Table, rows: Sequence[Values]) -> list[Any]:
+def _flatten(table: sa.Table, rows: Sequence[Values], names: Sequence[str]) -> list[Any]:
     """The rows' values end to end, as the driver takes them."""
-    values = [value for row in rows for value in row.values()]
-    width = len(rows[0])
-    for index, name in enumerate(rows[0]):
-        if isinstance(table.c[name].type, UtcTime):
-            values[index::width] = map(sqlite_time, values[index::width])
+    values: list[Any] = [None] * (len(rows) * len(names))
+    for index, name in enumerate(names):
+        column = map(itemgetter(name), rows)
+        is_time = isinstance(table.c[name].type, UtcTime)
+        values[index :: len(names)] = map(sqlite_time, column) if is_time else column
     return values

@@ -11,7 +11,7 @@ from reviewmill.worker.store import statements
 from reviewmill.worker.store.analyses import Versions, needs_scoring, review_columns, spans
 from reviewmill.worker.store.bulk import among, delete_rows, in_slices, insert_rows, update_rows
 from reviewmill.worker.store.reviews import copies
-from reviewmill.worker.store.reviews.versions import Version, digest_of
+from reviewmill.worker.store.reviews.versions import Version
 
 CONTENT_COLUMNS = (
     *("review_id", "text", "title", "product_id", "reviewed_at"),
@@ -88,9 +88,15 @@ def to_score(
 
 def add(connection: sa.Connection, source: str, new: Mapping[int, Version]) -> list[int]:
     """Store reviews, and give the keys of those that have something to score."""
-    rows = [
-        {"review_key": key, "source": source, **_inputs(each), **_details(source, each), **_last(each)}
-        for key, each in new.items()
+    rows: list[dict[str, Any]] = [
+        {
+            "review_key": key,
+            "source": source,
+            **_inputs(review, digest := review.digest),
+            **_details(source, review),
+            "version_digest": digest,
+        }
+        for key, review in new.items()
     ]
     insert_rows(connection, reviews, rows)
     insert_rows(connection, texts, [{"review_key": key, **words(each)} for key, each in new.items()])
@@ -102,7 +108,10 @@ def rewrite(connection: sa.Connection, source: str, changes: Mapping[int, Change
     """Change reviews. Those of which analyzers would see a difference lose their findings, and are given."""
     edited = {key: new for key, (old, new, _) in changes.items() if new.text != old.text}
     _keep_texts(connection, edited)
-    update_rows(connection, reviews, {key: _last(last) for key, (_, _, last) in changes.items()})
+    lasts = {
+        key: {"version": last.number, "version_digest": last.digest} for key, (_, _, last) in changes.items()
+    }
+    update_rows(connection, reviews, lasts)
     update_rows(
         connection,
         texts,
@@ -111,7 +120,7 @@ def rewrite(connection: sa.Connection, source: str, changes: Mapping[int, Change
 
     stale = {key: new for key, (old, new, _) in changes.items() if new.inputs != old.inputs}
     unscored = {"scored_at": None, **review_columns({})}
-    update_rows(connection, reviews, {key: _inputs(new) | unscored for key, new in stale.items()})
+    update_rows(connection, reviews, {key: _inputs(new, new.digest) | unscored for key, new in stale.items()})
     for table in (analyses, mentions):
         delete_rows(connection, table, stale)
     statements.remove(connection, stale)
@@ -164,12 +173,12 @@ def _keep_texts(connection: sa.Connection, keys: Collection[int]) -> None:
         connection.execute(versions.update().where(borrowing).values(text=text))
 
 
-def _inputs(review: Version) -> dict[str, Any]:
+def _inputs(review: Version, digest: int) -> dict[str, Any]:
     return {
         "review_id": review.review_id,
         "product_id": review.product_id,
         "reviewed_at": review.reviewed_at,
-        "input_digest": digest_of(review.inputs),
+        "input_digest": digest,
         "status": "empty" if says_nothing(review.text) else "pending",
     }
 
@@ -180,7 +189,3 @@ def _details(source: str, review: Version) -> dict[str, Any]:
         "given_stars": review.given_stars,
         "copy_digest": copies.copy_digest(source, review),
     }
-
-
-def _last(version: Version) -> dict[str, Any]:
-    return {"version": version.number, "version_digest": version.digest}

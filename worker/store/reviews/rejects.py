@@ -20,6 +20,7 @@ LONG_ID = 5
 """An id of this length, with a digit in it, is not a rating or a count by chance."""
 
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
+_DATE_OR_DECIMAL = re.compile(r"\d{1,4}([-/.:T]\d{1,4})+Z?")
 _CLOSES_A_QUOTE = re.compile(r'[^"]*[^",;|\t]"([,;|\t]|$)')
 
 
@@ -28,7 +29,7 @@ class Traces:
 
     def __init__(self, review_ids: Collection[str], texts: Iterable[str] = ()) -> None:
         self._ids = set(review_ids)
-        self._shapes = set(map(_shape, self._ids))
+        self._shapes = {"code", *map(_shape, self._ids)} - {"other"}
         self._long_ids = {each for each in self._ids if len(each) >= LONG_ID and _shape(each) != "word"}
 
         lines = [words for text in texts for line in text.splitlines() if (words := _words(line))]
@@ -49,23 +50,20 @@ class Traces:
     def _is_theirs(self, row: Reject) -> bool:
         if row.review_id in self._ids or not self._long_ids.isdisjoint(re.findall(r"[\w-]+", row.raw)):
             return True
-        if self._has_another_id(row):
-            return False
-
-        words = _words(row.raw)
-        cut = (words[start:end] for end in (-1, None) for start in range(-PASSAGE_WORDS, 0))
-        return (
-            not self._ids.isdisjoint(re.split(r'\s*[",;|\t:}]\s*', row.raw))
-            or any(not self._passages.isdisjoint(_runs(words, length)) for length in self._lengths)
-            or not self._openings.isdisjoint(cut)
-        )
-
-    def _has_another_id(self, row: Reject) -> bool:
-        is_id = row.review_id is not None and _shape(row.review_id) in self._shapes - {"prose"}
-        return is_id and not _CLOSES_A_QUOTE.match(row.raw)
+        cells = re.split(r'\s*[",;|\t:}]\s*', row.raw)
+        return not self._has_another_id(row) and (not self._ids.isdisjoint(cells) or self._shares_words(row))
 
     def _stands_alone(self, row: Reject) -> bool:
-        return row.raw.startswith("{") or self._has_another_id(row)
+        return row.raw.startswith("{") or (self._has_another_id(row) and not self._shares_words(row))
+
+    def _has_another_id(self, row: Reject) -> bool:
+        return _shape(row.review_id or "") in self._shapes and not _CLOSES_A_QUOTE.match(row.raw)
+
+    def _shares_words(self, row: Reject) -> bool:
+        words = _words(row.raw)
+        endings = (words[start:end] for end in (-1, None) for start in range(-PASSAGE_WORDS, 0))
+        runs = (run for length in self._lengths for run in _runs(words, length))
+        return not (self._passages.isdisjoint(runs) and self._openings.isdisjoint(endings))
 
 
 def add(connection: sa.Connection, source: str, load_id: int, rows: Mapping[int, Reject]) -> None:
@@ -131,8 +129,8 @@ def _name_of(raw: str) -> str:
 
 
 def _shape(review_id: str) -> str:
-    if len(review_id.split()) != 1:
-        return "prose"
+    if len(review_id.split()) != 1 or _DATE_OR_DECIMAL.fullmatch(review_id):
+        return "other"
     return "number" if review_id.isdigit() else "code" if re.search(r"\d", review_id) else "word"
 
 
