@@ -130,7 +130,7 @@ def measure_queue(site: Site, dump: str, rows: int) -> list[str]:
 
 def measure_nightly(site: Site, dump: str, next_night: str, rows: int) -> list[str]:
     (site.folder / "lookalikes.py").write_text(LOOKALIKES)
-    site.environment |= {"REVIEWMILL_PLUGIN": '["lookalikes.py"]', "REVIEWMILL_DISABLE": "[]"}
+    site.environment |= {"REVIEWMILL_PLUGIN": '["lookalikes.py"]', "REVIEWMILL_DISABLE": '["statements"]'}
     commands = [
         ["run", dump],
         ["rescore", "--plugin", "lookalikes.py", "--plugin", str(REFUNDS)],

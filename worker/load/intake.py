@@ -14,6 +14,9 @@ from reviewmill.worker.store import files
 from reviewmill.worker.store.database import Database, OutageError
 from reviewmill.worker.store.loads import Load
 
+Unloaded = dict[str, tuple[str | None, int]]
+"""By a file's name, its refusal if any, and its turn."""
+
 log = logging.getLogger(__name__)
 
 
@@ -39,7 +42,7 @@ class Intake:
     dumps that come after it are loaded again, so that the outcome is that of the folder's order."""
 
     def take(self, path: str) -> None:
-        refused: dict[str, tuple[str, int]] = {}
+        unloaded: Unloaded = {}
         why_empty: str | None = f"{path} holds no dumps. Check the path."
         self._overtakers = set()
         try:
@@ -52,20 +55,21 @@ class Intake:
                 except ReviewmillError as error:
                     if isinstance(error, NoReviewsError) and not file.named:
                         log.warning("Passed over: %s", error)
+                        unloaded[file.name] = None, memory.turn_of(file)
                         why_empty = why_empty and str(error)
                         continue
-                    turn = memory.turn_of(file)
-                    refused[file.name] = str(error), max(memory.loads, default=0) if turn is None else turn
-                    self._write(files.note_refused, self.settings.source, file.name, *refused[file.name])
+                    self.refusals[file.name] = str(error)
+                    unloaded[file.name] = str(error), memory.turn_of(file)
+                    self._write(files.note_refused, self.settings.source, file.name, *unloaded[file.name])
                 why_empty = None
+            self._write(self._settle, path, unloaded)
         except OutageError:
             raise
         except ReviewmillError as error:
-            self.refusals[path] = str(error)
-            return
+            why_empty = str(error)
 
-        self.refusals |= {path: why_empty} if why_empty else {name: why for name, (why, _) in refused.items()}
-        self._write(self._settle, path, refused)
+        if why_empty:
+            self.refusals[path] = why_empty
 
     def _take_file(self, file: DumpFile, memory: Memory) -> None:
         load_id = memory.recognise(file) if file.listed else None
@@ -103,9 +107,9 @@ class Intake:
         if turn is not None:
             self._overtakers.update(other for other in memory.loads if turn < other < load_id)
 
-    def _settle(self, connection: sa.Connection, path: str, refused: dict[str, tuple[str, int]]) -> None:
+    def _settle(self, connection: sa.Connection, path: str, unloaded: Unloaded) -> None:
         files.settle_folder(connection, self.settings.source, path)
-        for name, (refusal, turn) in refused.items():
+        for name, (refusal, turn) in unloaded.items():
             files.note_refused(connection, self.settings.source, name, refusal, turn)
 
     def _write(self, work: Callable[..., object], *arguments: object) -> None:

@@ -44,11 +44,11 @@ def load_dump(
     `alongside` are the caller's other loads. Reviews that wait in those are not queued a second time.
     """
     source = settings.source
-    earlier = database.read(loads.of_source, source)
-    own = [load for load in earlier if _is_same_dump(load, dump) or load.id in origin.beginnings]
+    own, others = database.read(_earlier_loads, source, dump, origin)
     is_trusted = allow_edits or any(load.loaded_at and _is_same_dump(load, dump) for load in own)
-    needs_vetting = not is_trusted and len(own) < len(earlier) and "id" in dump.mapping
-    sifted = _vet(database, dump, source) if needs_vetting else ()
+    rivals = (ledger.loads.c.source == source) & (ledger.loads.c.fingerprint != dump.fingerprint)
+    progress = database.read(loads.progress, rivals)
+    sifted = _vet(database, dump, source) if others and not is_trusted and "id" in dump.mapping else ()
 
     load = database.write(_begin_or_resume, dump, origin, source, versions, allow_edits)
     on_progress(load, database.read(batches.waiting, [load.id]))
@@ -60,14 +60,18 @@ def load_dump(
         overrides=allow_edits,
         own_loads=[*(each for each in own if each.id < load.id), load],
         repeats_are_new=dump.repeats == "new",
-        vetted=None
-        if is_trusted
-        else frozenset(each.id for each in earlier if each.loaded_at or each in own),
+        vetted=None if is_trusted else frozenset([*filter(others.get, others), *(each.id for each in own)]),
         alongside=alongside - {load.id},
     )
+
+    def store_sifted(connection: sa.Connection, chunk: Chunk) -> Stored | None:
+        """Unless another load has moved since the vetting, as its repeats may then be none."""
+        loads.lock_source(connection, source)
+        return store.store(connection, chunk) if loads.progress(connection, rivals) == progress else None
+
     try:
         for chunk in sifted:
-            if not (stored := database.write(store.store_sifted, chunk, earlier)):
+            if not (stored := database.write(store_sifted, chunk)):
                 break
             on_progress(*stored)
         if (position := database.read(loads.get, load.id).rows_read) < dump.total:
@@ -102,6 +106,25 @@ def take_up(
     return loads.find(connection, these, loads.HAS_WORK_LEFT)
 
 
+def _earlier_loads(
+    connection: sa.Connection, source: str, dump: Dump, origin: Origin
+) -> tuple[list[Load], dict[int, bool]]:
+    """The source's loads of this dump or of a beginning of it, and whether each of its others is whole."""
+    load, of_source = ledger.loads.c, ledger.loads.c.source == source
+    related = (
+        (load.digest == dump.digest) | (load.fingerprint == dump.fingerprint) | load.id.in_(origin.beginnings)
+    )
+    own = [
+        each
+        for each in loads.find(connection, of_source, related)
+        if each.id in origin.beginnings or _is_same_dump(each, dump)
+    ]
+    others = sa.select(load.id, load.loaded_at.is_not(None)).where(
+        of_source, load.id.not_in([each.id for each in own])
+    )
+    return own, dict(connection.execute(others).all())
+
+
 def _vet(database: Database, dump: Dump, source: str) -> Iterable[Chunk]:
     """Compare the whole dump with the stored reviews, and give its chunks as they were sifted."""
     overlap = Overlap()
@@ -117,16 +140,14 @@ def _begin_or_resume(
 ) -> Load:
     """A file that is named after another was loaded begins anew, since all of it is then the last word."""
     loads.lock_source(connection, source)
-    earlier = loads.of_source(connection, source)
-    namesakes = [load for load in earlier if load.file == dump.name]
-    for load in (namesakes if origin.is_listed else earlier)[-1:]:
-        # With --allow-edits, rows that were read once may now mean something else.
-        is_scoring = not allow_edits and batches.count_reviews(connection, [load.id]).waiting
-        is_open = origin.is_listed or load.loaded_at is None or is_scoring
-        if is_open and load in namesakes and load.analyzers == versions and _is_read_alike(load, dump):
-            make_current(connection, versions)
-            loads.update(connection, load.id, {"error": None})
-            break
+    its_own = [ledger.loads.c.file == dump.name] if origin.is_listed else []
+    load = loads.last(connection, ledger.loads.c.source == source, *its_own)
+    is_same = load and (load.file, load.analyzers) == (dump.name, versions) and _is_read_alike(load, dump)
+    # With --allow-edits, rows that were read once may now mean something else.
+    is_scoring = load and not allow_edits and batches.count_reviews(connection, [load.id]).waiting
+    if load and is_same and (origin.is_listed or load.loaded_at is None or is_scoring):
+        make_current(connection, versions)
+        loads.update(connection, load.id, {"error": None})
     else:
         details = {"digest": dump.digest, "size": origin.size, "fingerprint": dump.fingerprint}
         layout = dump.layout.model_dump_json()

@@ -66,9 +66,10 @@ class Memory:
         path = files.path_of(file.name)
         return next((seen for seen in self.files if seen.path == path), None)
 
-    def turn_of(self, file: DumpFile) -> int | None:
+    def turn_of(self, file: DumpFile) -> int:
+        """The turn of a file that cannot be loaded now."""
         seen = self.seen_at(file)
-        return seen.turn if seen else None
+        return seen.turn if seen and seen.turn is not None else max(self.loads, default=0)
 
     def layouts_for(self, file: DumpFile) -> list[Layout]:
         """A file is read as it was before, and a new one as its source's dumps have been."""
@@ -88,8 +89,8 @@ class Memory:
             load.id: starts[load.digest] for load in shorter if load.digest and load.digest in starts
         }
         cut = frozenset(load_id for load_id, is_cut in beginnings.items() if is_cut)
-        turns = [self.turn_of(file), *(load_id for load_id in cut if not self.loads[load_id].replaced_by)]
-        turn = min((each for each in turns if each is not None and is_listed), default=None)
+        seen = self.seen_at(file) if is_listed else None
+        turn = seen and (seen.load_id if seen.turn is None and seen.load_id in cut else seen.turn)
         return Origin(file.size, is_listed, frozenset(beginnings), cut, turn)
 
     def _forgotten(self, digest: str) -> int | None:

@@ -36,15 +36,6 @@ class ChunkStore:
     """The loads whose reviews were all there to be compared with the dump, or None if it is trusted."""
     alongside: frozenset[int]
 
-    def store_sifted(self, connection: sa.Connection, chunk: Chunk, seen: Sequence[Load]) -> Stored | None:
-        """Store it only if the other loads are as they were `seen`, as its repeats may else be none."""
-        loads.lock_source(connection, self.source)
-        then, now = (
-            [load for load in side if load.id != self.load_id]
-            for side in (seen, loads.of_source(connection, self.source))
-        )
-        return self.store(connection, chunk) if then == now else None
-
     def store(self, connection: sa.Connection, chunk: Chunk) -> Stored:
         loads.lock_source(connection, self.source)
         load = loads.get(connection, self.load_id)

@@ -41,7 +41,8 @@ def note_loaded(
     _note(connection, source, name, digest=digest, load_id=load_id, refusal=None, turn=turn)
 
 
-def note_refused(connection: sa.Connection, source: str, name: str, refusal: str, turn: int) -> None:
+def note_refused(connection: sa.Connection, source: str, name: str, refusal: str | None, turn: int) -> None:
+    """There is no refusal for a file that holds no reviews, though it may yet."""
     _note(connection, source, name, refusal=refusal, turn=turn)
 
 

@@ -94,6 +94,18 @@ def of_source(connection: sa.Connection, source: str) -> list[Load]:
     return find(connection, loads.c.source == source)
 
 
+def last(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Load | None:
+    newest = sa.select(sa.func.max(loads.c.id)).where(*conditions).correlate(None).scalar_subquery()
+    return next(iter(find(connection, loads.c.id == newest)), None)
+
+
+def progress(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> tuple[object, ...]:
+    """A value that changes whenever one of these loads stores something, ends or is forgotten."""
+    rows_read = loads.c.new + loads.c.changed + loads.c.unchanged + loads.c.rejected
+    totals = sa.func.sum(loads.c.id), sa.func.sum(rows_read), sa.func.count(loads.c.loaded_at)
+    return tuple(connection.execute(sa.select(*totals).where(*conditions)).one())
+
+
 def layouts(source_loads: Iterable[Load]) -> list[str]:
     """How a source's dumps have been read, the latest last. To read an old one again teaches nothing."""
     lessons = dict.fromkeys((load.digest or load.id, load.layout) for load in source_loads)

@@ -105,9 +105,11 @@ class Postgres:
             with cursor, cursor.copy(f"COPY {table.name} ({', '.join(rows[0])}) FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(tuple(row.values()))
-        except psycopg.Error as error:
-            connection.invalidate()
-            raise sa.exc.DBAPIError(None, None, error) from None
+        except BaseException as error:
+            connection.invalidate()  # Whatever stopped it, the connection may still be in mid-COPY.
+            if isinstance(error, psycopg.Error):
+                raise sa.exc.DBAPIError(None, None, error) from None
+            raise
 
     def update(self, connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
         changes = ", ".join(f"{name} = given.{name}" for name in next(iter(rows.values())))
