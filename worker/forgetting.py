@@ -122,6 +122,10 @@ def sources(database: Database) -> list[str]:
     return database.read(files.sources)
 
 
+def loaded_sources(database: Database) -> list[str]:
+    return sorted({load.source for load in database.read(loads.find) if load.source})
+
+
 def _raise_cutoff(connection: sa.Connection, source: str, time: datetime) -> None:
     loads.lock_source(connection, source)
     forgotten.raise_cutoff(connection, source, time)

@@ -4,9 +4,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from xxhash import xxh3_64_hexdigest
 
+from reviewmill.dumps.cleaning import storable
 from reviewmill.schema.ledger import cutoffs, files, loads
 from reviewmill.worker.store.loads import lock_source
+
+KEPT_ENDS = 250
 
 
 class SeenFile(NamedTuple):
@@ -19,8 +23,11 @@ class SeenFile(NamedTuple):
 
 
 def path_of(name: str) -> str:
-    """A file's name, the same from any working folder."""
-    return name if "://" in name else str(Path(name).absolute())
+    """A file's name, the same from any working folder, and short enough for an index."""
+    path = name if "://" in name else storable(str(Path(name).absolute()))
+    if len(path) <= 2 * KEPT_ENDS:
+        return path
+    return f"{path[:KEPT_ENDS]}~{xxh3_64_hexdigest(path.encode())}~{path[-KEPT_ENDS:]}"
 
 
 def sources(connection: sa.Connection) -> list[str]:
@@ -31,7 +38,11 @@ def sources(connection: sa.Connection) -> list[str]:
 
 def find(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[SeenFile]:
     """In the order in which they were loaded."""
-    query = sa.select(*files.c[SeenFile._fields]).where(*conditions).order_by(files.c.load_id, files.c.path)
+    query = (
+        sa.select(*files.c[SeenFile._fields])
+        .where(*conditions)
+        .order_by(files.c.load_id, files.c.turn, files.c.path)
+    )
     return list(map(SeenFile._make, connection.execute(query)))
 
 

@@ -68,7 +68,8 @@ def forget(
             say("No deleted text is left in the database's files.")
             return
         if review:
-            outcome = forgetting.forget_reviews(database, source or _only(sources, settings), review)
+            source = source or _only(forgetting.loaded_sources(database) or sources, settings)
+            outcome = forgetting.forget_reviews(database, source, review)
         elif load:
             outcome = forgetting.forget_load(database, load, settings.batch_size)
         elif before:

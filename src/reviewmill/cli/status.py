@@ -70,5 +70,7 @@ def _source_lines(source: "SourceStatus") -> list[str]:
     lines = [f"  Reads {layout}" for layout in source.layouts]
     if source.cutoff:
         lines.append(f"  Keeps out reviews from before {source.cutoff:%Y-%m-%d}")
-    lines += [f"  Refused: {refusal}" for refusal in source.refused.values()]
+    lines += [f"  Refused: {refusal}" for refusal in list(source.refused.values())[-CAUSES_SHOWN:]]
+    if len(source.refused) > CAUSES_SHOWN:
+        lines.append(f"  And {len(source.refused) - CAUSES_SHOWN:,} more refused files, which --json lists.")
     return ["", f"Source {source.source}", *lines] if lines else []
