@@ -63,7 +63,7 @@ def test_a_folders_old_dumps_are_passed_over_until_there_is_a_reason_to_read_the
 
     (laptop.folder / "in/1.csv").unlink()
     laptop.run("forget", "--load", "1")
-    assert "1 new" in laptop.run("run", "in")
+    assert "Nothing to score" in laptop.run("run", "in")  # The second dump holds r0 too.
     assert "3 scored" in laptop.run("run", "in", COUNT_VERSION="2")
     laptop.settles_on(numbered(3))
 
