@@ -48,9 +48,6 @@ class Memory:
         A file with the same bytes under another name is a new dump, as a feed may say again what it once
         said. One that has only moved to another folder is not.
         """
-        if load_id := self._forgotten(file.digest):
-            return load_id
-
         last = self.seen_at(file)
         if not (last and last.load_id):
             namesakes = (
@@ -60,7 +57,7 @@ class Memory:
         if last and last.digest == file.digest:
             load = self.loads.get(last.load_id or 0)
             return last.load_id if load is None or load.loaded_at or load.replaced_by else None
-        return None
+        return self._forgotten(file.digest)
 
     def seen_at(self, file: DumpFile) -> SeenFile | None:
         path = files.path_of(file.name)

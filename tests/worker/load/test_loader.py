@@ -3,6 +3,7 @@
 import pytest
 
 from reviewmill.errors import ReviewmillError
+from reviewmill.worker.forgetting import forget_load
 from reviewmill.worker.load import chunks
 from tests.worker.ledger import counts, rows_numbered
 
@@ -194,6 +195,8 @@ def test_a_file_loaded_twice_lists_its_bad_rows_once(ledger):
         ledger.score()
 
     assert ledger.rows("SELECT line, load_id FROM rejected_rows") == [(2, 2)]
+    forget_load(ledger.database, 2, 10)
+    assert ledger.rows("SELECT line, load_id FROM rejected_rows") == [(2, 1)]
 
 
 def test_a_row_that_was_a_repeat_when_vetted_still_wins_over_a_load_that_slips_in(ledger):
