@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
 from reviewmill.dumps import Dump, DumpFile, DumpFormat, Layout, NoReviewsError, files_at, open_dump
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
+from reviewmill.settings.dumps import DumpSettings
 from reviewmill.worker.load.recognition import Memory, Origin, adopt, recall
 from reviewmill.worker.store import files
 from reviewmill.worker.store.database import Database, OutageError
@@ -77,7 +78,10 @@ class Intake:
             self._pass_over(file, load_id, memory)
             return
 
-        dump = open_dump(file, self.settings, self.formats, [*memory.layouts_for(file), *self._previewed])
+        settings: DumpSettings = self.settings
+        if load_id:  # It is read as it was before, whatever options the mended dump needs.
+            file, settings = replace(file, given_encoding=None), DumpSettings()
+        dump = open_dump(file, settings, self.formats, [*memory.layouts_for(file), *self._previewed])
         if file.listed and not load_id and (parsed_id := memory.recognise_parsed(dump)):
             self._write(adopt, parsed_id, dump, file.size)
             self._pass_over(file, parsed_id, memory)

@@ -29,7 +29,7 @@ class Origin:
     cut: frozenset[int] = frozenset()
     """Those of them that ended in the middle of one of its lines."""
     turn: int | None = None
-    """For a folder's dump that was refused or cut before, the last load ahead of it then."""
+    """For a dump that was refused or cut before, the last load ahead of it then."""
 
 
 NO_FILE = Origin()
@@ -86,8 +86,10 @@ class Memory:
             load.id: starts[load.digest] for load in shorter if load.digest and load.digest in starts
         }
         cut = frozenset(load_id for load_id, is_cut in beginnings.items() if is_cut)
-        seen = self.seen_at(file) if is_listed else None
-        turn = seen and (seen.load_id if seen.turn is None and seen.load_id in cut else seen.turn)
+        turn = None
+        if seen := self.seen_at(file):
+            turn = seen.turn if is_listed or seen.refusal else None  # To name it again is the last word.
+            turn = seen.load_id if turn is None and seen.load_id in cut else turn
         return Origin(file.size, is_listed, frozenset(beginnings), cut, turn)
 
     def _forgotten(self, digest: str) -> int | None:

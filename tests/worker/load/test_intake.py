@@ -115,6 +115,18 @@ def test_a_dump_that_is_mended_keeps_its_turn(ledger, fault, is_killed):
     assert ledger.take("in").loaded == []
 
 
+@pytest.mark.parametrize("path", ["in", "in/2.csv"])
+def test_the_option_that_settles_it_does_not_reach_those_that_overtook_it(ledger, path):
+    ledger.write("in/2.csv", "review_id,text,date\na,Stale,04/03/2026\n")
+    ledger.write("in/3.csv", "review_id,text,date,stars\na,Fresh,2026-04-03,4\nb,Fresh,25/03/2026,4\n")
+    assert ledger.take("in").refusals
+
+    assert not ledger.take(path, date_order="month-first").refusals
+    assert not ledger.take("in").refusals
+
+    assert ledger.texts() == {"a": "Fresh", "b": "Fresh"}
+
+
 def test_the_timeout_covers_a_load_that_the_database_holds_up(cluster):
     cluster.database.prepare()
 
