@@ -77,7 +77,8 @@ def test_short_stretches_of_utf8_are_not_garbled(read, text):
     ],
 )
 def test_a_file_in_a_windows_code_page_is_not_garbled(read, encoding, text):
-    assert read(f"text\tstars\n{text}\t4\n".encode(encoding)).texts == [text]
+    for rows in (1, 1000):
+        assert read(("text\tstars\n" + f"{text}\t4\n" * rows).encode(encoding)).texts == [text] * rows
 
 
 def test_another_encoding_can_be_named(read):

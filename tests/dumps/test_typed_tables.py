@@ -101,15 +101,15 @@ def parquet_of(text, times):
 
 
 def test_a_parquet_file_that_repeats_a_huge_value_is_read_in_bounded_memory(read):
-    content = parquet_of("a" * 2_000_000, 150)
+    content = parquet_of("a" * 2_000_000, 60)
 
     tracemalloc.start()
     outcome = read(content, "reviews.parquet")
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
 
-    assert (len(content) < 3000, len(outcome.rejects)) == (True, 150)
-    assert peak < 200_000_000
+    assert (len(content) < 3000, len(outcome.rejects)) == (True, 60)
+    assert peak < 60_000_000
 
 
 def test_a_parquet_file_with_a_row_past_the_limit_is_refused_unread(refusal):

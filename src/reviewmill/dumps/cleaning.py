@@ -44,14 +44,15 @@ def read_once(text: str) -> str:
 
 def clean_text(value: Any) -> str:
     """A review's text or title, with HTML breaks and entities as the characters that they stand for."""
-    text = as_text(value)
+    text = value if type(value) is str else as_text(value)
     if "<" in text:
         text = _BREAK.sub("\n", text)
     if "&" in text:
         text = _ENTITY.sub(_character, text)
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", storable(text)).strip()
+    is_plain = text.isascii() and "\0" not in text
+    return (text if is_plain else unicodedata.normalize("NFC", storable(text))).strip()
 
 
 def _character(entity: re.Match[str]) -> str:

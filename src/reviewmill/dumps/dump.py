@@ -14,7 +14,7 @@ from reviewmill.dumps.columns.dates import in_utc, parse_date, zone_named
 from reviewmill.dumps.columns.ratings import FIVE_STARS, parse_rating, stars_of
 from reviewmill.dumps.files import UNDECODABLE
 from reviewmill.dumps.identity import Ranks, clean_id, derived_id, given_id
-from reviewmill.dumps.layouts import Survey
+from reviewmill.dumps.layouts import DIGESTED, Survey
 from reviewmill.dumps.limits import RAW_LIMIT, ROW_LIMIT, TEXT_LIMIT, TEXT_TOO_LONG
 from reviewmill.dumps.rows import Fields, Item, Record, Reject, Repeat, Row, Span
 from reviewmill.errors import ReviewmillError
@@ -22,7 +22,7 @@ from reviewmill.errors import ReviewmillError
 Reader = Callable[[], Iterable[Record | Reject]]
 
 _BLANK_HALF = re.compile(r"no (positive|negative)", re.IGNORECASE)  # As Booking writes it.
-_CHUNK_SIZE = 100
+_CHUNK_SIZE = 500
 _REPLACED = "line {} has the same id and a later text (if they are different reviews, pass --id-column none)"
 
 
@@ -47,6 +47,7 @@ class Dump:
         self._used -= {columns.id} if columns.id_in_link else set()
         self._sides = {column: names.side_of(column) for column in columns.text}
         self._is_plain = len(columns.text) == 1 and not names.usual_side(columns.text[0])
+        self._digests_all = all(layout.digest.of(role) == columns.of(role) for role in DIGESTED[1:])
         self._scale = FIVE_STARS if layout.rating_scale is None else layout.rating_scale
 
         zone, remark = layout.options.get("time_zone"), re.search(r"[(\[](.+)[)\]]", columns.date or "")
@@ -64,7 +65,7 @@ class Dump:
         ranks, size = Ranks(), 0
         chunk: list[Item] = []
         for item in self._items():
-            if not chunk and type(item) is Row and not item.derived and not item.former_id:
+            if not chunk and type(item) is Row and not (item.derived or item.former_id):
                 yield item
                 continue
             chunk.append(item)
@@ -111,12 +112,12 @@ class Dump:
             text, pros, cons = self._joined(fields)
         elif (text := read_once(written := clean_text(fields.get(columns.text[0])))) is not written:
             extra[columns.text[0]] = written
-        title = clean_text(fields.get(columns.title)) or None if columns.title else None
-        product = clean_id(fields.get(columns.product)) or None if columns.product else None
-        author = clean_id(fields.get(columns.author)) or None if columns.author else None
+        title = clean_text(fields.get(columns.title)) if columns.title else ""
+        product = clean_id(fields.get(columns.product)) if columns.product else ""
+        author = clean_id(fields.get(columns.author)) if columns.author else ""
         if not text or len(text) > TEXT_LIMIT:
             self._require_a_bare_rating(fields, text, review_id)
-        if UNDECODABLE in text or UNDECODABLE in f"{title}{product}{review_id}":
+        if UNDECODABLE in text or UNDECODABLE in title + product + review_id:
             raise _NoReviewError(f"a byte does not fit the encoding ({self.kind}); see --encoding")
 
         stars = None
@@ -136,17 +137,19 @@ class Dump:
         derived, former_id, digest = not review_id, None, self.layout.digest
         if derived or digest.id is None:
             digested = written if written and digest.text == columns.text else _written(fields, digest.text)
-            former_id = self._derive(fields, digested, date)
+            parts = (title, product, date, author) if self._digests_all else self._digested(fields)
+            former_id = derived_id(digested, *parts)
             if derived and (digested or not text):
                 review_id, former_id = former_id, None
             elif derived:  # Its text is all in columns outside the digest, and must still tell it apart.
-                review_id = self._derive(fields, text, date)
+                review_id = derived_id(text, *parts)
             if derived and columns.id and (cell := clean_id(fields.get(columns.id))):
                 extra[columns.id] = cell
 
         others = as_json(extra).replace(UNDECODABLE, "\ufffd") if extra else "{}"
-        origin = (edited and in_utc(edited, self._zone), derived, former_id, author)
-        return Row(line, review_id, text, title, product, stars, moment, others, pros, cons, *origin)
+        origin = (edited and in_utc(edited, self._zone), derived, former_id, author or None)
+        review = (text, title or None, product or None, stars, moment, others, pros, cons)
+        return Row._make((line, review_id, *review, *origin))
 
     def _joined(self, fields: Fields) -> tuple[str, Span | None, Span | None]:
         text = ""
@@ -161,14 +164,10 @@ class Dump:
                     spans[side] = (start if follows else len(text) - len(part), len(text))
         return text, spans.get("pros"), spans.get("cons")
 
-    def _derive(self, fields: Fields, text: str, date: datetime | None) -> str:
-        digest = self.layout.digest
-        if digest.date != self._columns.date:
-            date = parse_date(fields.get(digest.date or ""), self.layout.date_order)
-        title = clean_text(fields.get(digest.title)) if digest.title else ""
-        product = clean_id(fields.get(digest.product)) if digest.product else ""
-        author = clean_id(fields.get(digest.author)) if digest.author else ""
-        return derived_id(text, title, product, date, author)
+    def _digested(self, fields: Fields) -> tuple[str, str, datetime | None, str]:
+        digest, order = self.layout.digest, self.layout.date_order
+        title, product, date, author = (fields.get(getattr(digest, role)) for role in DIGESTED[1:])
+        return clean_text(title), clean_id(product), parse_date(date, order), clean_id(author)
 
     def _id_in(self, raw: str) -> str:
         """What stands in the id's place in a line that could not be split."""

@@ -72,7 +72,7 @@ class DumpFile:
 
         # A fair sample leaves out the odd damaged line of UTF-8, which would decide for all the others.
         sound = [piece for piece in pieces if piece.decode(errors="ignore").encode() == piece]
-        sample = b"\n".join(sound if 2 * len(sound) >= len(pieces) else pieces)
+        sample = b"\n".join(dict.fromkeys(sound if 2 * len(sound) >= len(pieces) else pieces))
         header = self.head[:200].partition(b"\n")[0] + b"\n"
         sample = header + sample if header.isascii() else sample
         found = chardet.detect(sample[:_SAMPLE_SIZE], include_encodings=_ENCODINGS, no_match_encoding=None)

@@ -20,7 +20,7 @@ from reviewmill.dumps.rows import Record, Reject
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DUMP_OPTIONS, DateOrder, DumpSettings
 
-_DIGESTED: tuple[Role, ...] = ("text", "title", "product", "date", "author")
+DIGESTED: tuple[Role, ...] = ("text", "title", "product", "date", "author")
 _SAMPLE_SIZE = 500
 
 
@@ -50,7 +50,7 @@ class Layout(BaseModel, frozen=True):
             raise _other_ids(dump, f"does not take its ids from {self.columns.id}")
 
         renamed: dict[str, Any] = {}
-        for role in _DIGESTED:
+        for role in DIGESTED:
             lost = [column for column in self.digest.of(role) if column not in later.signature]
             if lost and self._is_renamed(role, later):
                 renamed[role] = getattr(later.columns, role)

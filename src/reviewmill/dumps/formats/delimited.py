@@ -229,7 +229,7 @@ def read_lines(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reje
     for number, line in enumerate(file.lines(), 1):
         if len(line) > ROW_LIMIT:
             yield Reject(number, ROW_TOO_LONG, line)
-        elif line.strip():
+        elif line and not line.isspace():
             yield Record(number, {"text": line})
 
 

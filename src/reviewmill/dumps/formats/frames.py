@@ -47,7 +47,8 @@ def _parquet_rows(name: str, table: Any) -> Iterator[dict[str, Any]]:
         if unpacked > min(ROW_LIMIT * max(1, group.num_rows), ROW_LIMIT + 1000 * packed):
             raise ReviewmillError(f"In {name}, {ROW_TOO_LONG} once unpacked. Export it without that row.")
 
-        rows = min(_BATCH_SIZE, 1 + int(_BATCH_BYTES / max(1, row_size)))
+        budget = _BATCH_BYTES * min(1, 20 * packed / max(1, unpacked))  # Real text packs far less tightly.
+        rows = min(_BATCH_SIZE, 1 + int(budget / max(1, row_size)))
         for batch in table.iter_batches(rows, row_groups=[number], use_threads=False):
             yield from batch.to_pylist()
 

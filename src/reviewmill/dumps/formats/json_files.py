@@ -99,8 +99,8 @@ def _path_or_table(file: DumpFile, settings: DumpSettings) -> Path | list[Fields
 
 
 def _records(line: int, value: Any, path: Path, inherited: Fields) -> Iterator[Record | Reject]:
-    fields = None
-    for fields in nesting.follow(value, path, inherited):
+    fields, is_record = None, type(value) is dict and not path and not inherited
+    for fields in (nesting.flatten(value),) if is_record else nesting.follow(value, path, inherited):
         if type(fields) is not dict:
             yield Reject(line, "a JSON object was expected", as_text(fields))
         elif OTHER_SIGNS.isdisjoint(fields):
