@@ -114,7 +114,7 @@ def vacuum(url: str) -> None:
     import psycopg
 
     with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute("VACUUM ANALYZE mill_reviews, mill_mentions, mill_statements")
+        connection.execute("VACUUM ANALYZE")
 
 
 def processor_seconds() -> float:
@@ -150,6 +150,7 @@ def measure(db: str, seed: Path, size: int, folder: Path) -> dict[str, str]:
             f"{database.read(count_rows, table):,}" for table in (reviews, statements, mentions)
         )
 
+    time_command("report", db, folder)  # So that every figure is with warm caches.
     figures = {f"`{command}`": time_command(command, db, folder) for command in COMMANDS}
     with read_only(db) as connection:
         seconds = median(time_product(connection, f"p{number}") for number in range(9))

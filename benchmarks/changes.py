@@ -82,7 +82,7 @@ def replay(scored: Sequence[Scored], days: Sequence[date]) -> Iterator[tuple[dat
     for number, day in enumerate(days):
         weeks[sunday_of(day)].append({"review_id": f"r{number}", "date": str(day), **scored[number].row})
 
-    settings = load_settings(date_order="ymd")
+    settings = load_settings()
     pipeline = load_pipeline(settings)
     versions = {ANALYZER: pipeline.versions[ANALYZER]}
 

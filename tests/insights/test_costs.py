@@ -21,7 +21,9 @@ def simulate(random, size):
 
     everyone = np.ones(size, bool)
     coverage = SimpleNamespace(is_sliver=False)
-    corpus = Corpus(None, np.arange(size), None, stars, everyone, everyone, everyone, ~everyone, coverage)
+    corpus = Corpus(
+        None, np.arange(size), None, stars, everyone, everyone, everyone, ~everyone, None, coverage
+    )
     return costs.estimate_costs(corpus, Labels("abcd", *np.nonzero(holds.T)), {}), truth
 
 

@@ -44,8 +44,8 @@ def ranking_lines(ranking: Ranking) -> Iterator[Line]:
         figures = [wording.size(entry, selection.corpus.coverage)]
         if entry.cost:
             figures.append(wording.cost(entry.cost, ranking))
-        if entry.nature and selection.grouping.wanted == "complaints":
-            figures.append(wording.NATURES[entry.nature])
+        if entry.evidence.nature and selection.grouping.wanted == "complaints":
+            figures.append(wording.NATURES[entry.evidence.nature])
         name = (f"{place}. {shown(selection, entry.name)}", "bold")
         yield _line("item", name, ": ", " · ".join(figures))
 
@@ -126,7 +126,6 @@ def entry_json(entry: Entry, selection: Selection) -> dict[str, object]:
         "stars_cost": cost and round(cost.stars, 5),
         "stars_cost_interval": cost and [round(end, 5) for end in cost.interval],
         "stars_gap": None if entry.stars_gap is None else round(entry.stars_gap, 3),
-        "nature": entry.nature,
         "trend": trend
         and {**asdict(trend), "now": _rate_json(trend.now), "before": _rate_json(trend.before)},
         "products": [{"product_id": name, "reviews": count} for name, count in entry.products],
@@ -164,7 +163,12 @@ def _rate_json(rate: Rate) -> dict[str, object]:
 
 
 def _evidence_json(evidence: Evidence, selection: Selection) -> dict[str, object]:
-    wanted = {"aspects": selection.grouping.by == "topic", "opinions": isinstance(selection.grouping, Terms)}
+    by = selection.grouping.by
+    wanted = {
+        "aspects": by == "topic",
+        "opinions": isinstance(selection.grouping, Terms),
+        "nature": by == "theme",
+    }
     return {key: value for key, value in asdict(evidence).items() if wanted.get(key, True)}
 
 

@@ -109,7 +109,7 @@ def compare(
 def period(corpus: Corpus, since: int, until: int) -> Period:
     first, last = date.fromordinal(max(since, 1)), date.fromordinal(max(until, 1))
     within = corpus.between(first, last)
-    return Period(first, last, within, corpus.mean_stars(within))
+    return Period(first, last, within, corpus.ratings(within).mean)
 
 
 def complaint_rates(selection: Selection, now: Period, before: Period) -> list[tuple[str, Rate, Rate]]:
@@ -144,10 +144,7 @@ def find_obstacle(selection: Selection, now: Period, before: Period) -> str | No
             f"Too few reviews to compare complaints: {recent:,} from {now}, and {earlier:,} before that. "
             f"Each period needs {FEWEST_REVIEWS}."
         )
-    if (
-        len(selection.values(grouping.version, replace(corpus.scope, since=before.since, until=now.until)))
-        > 1
-    ):
+    if np.ptp(corpus.versions[(now.reviews | before.reviews) & corpus.read]):
         cause = "model versions or topics" if grouping.by == "topic" else "model versions"
         return (
             f"These periods were scored by different {cause}, which can look like a trend. "
@@ -191,7 +188,8 @@ def _overall_rates(
     corpus = selection.corpus
     scope = replace(corpus.scope, since=before.since, until=now.until)
     known = corpus.rated
-    if trust_models and len(selection.values(reviews.c.model_version, scope)) == 1:
+    unrated = (now.reviews | before.reviews) & corpus.has_stars & ~corpus.rated
+    if trust_models and unrated.any() and len(selection.values(reviews.c.model_version, scope)) == 1:
         known = corpus.has_stars
 
     recent, earlier = (

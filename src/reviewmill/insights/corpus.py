@@ -6,7 +6,8 @@ Columns are fetched as one string of numbers each: at a million reviews, that is
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ EARLIEST_DAY = date(1990, 1, 1)
 """Exports write 1970, 1900 or the year 1 for a date that they lack."""
 FEWEST_REVIEWS = 20
 LEAST_READ = 0.1
+
+UNREAD_STATUSES = ("skipped", "scored", "pending", "failed", "empty")
 
 _JULIAN_DAY_OF_ORDINAL_0 = 1_721_424.5
 
@@ -53,6 +56,21 @@ class Coverage:
 def is_sliver(read: int, written: int) -> bool:
     """Whether too few of the written reviews were read for a share of them to say anything of the rest."""
     return not read or read < written * (LEAST_READ if read >= FEWEST_REVIEWS else 0.5)
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """The stars that some reviews gave."""
+
+    count: int
+    stars: float
+
+    @property
+    def mean(self) -> float | None:
+        return self.stars / self.count if self.count else None
+
+    def __sub__(self, other: "Ratings") -> "Ratings":
+        return Ratings(self.count - other.count, self.stars - other.stars)
 
 
 @dataclass(frozen=True)
@@ -94,17 +112,19 @@ class Corpus:
     written: Mask
     read: Mask
     unfinished: Mask
+    versions: Integers
+    """A number for the version of the analyzer that read each."""
     coverage: Coverage
 
-    @property
+    @cached_property
     def has_stars(self) -> Mask:
         return ~np.isnan(self.stars)
 
-    @property
+    @cached_property
     def negative(self) -> Mask:
         return self.stars < NEGATIVE_STARS
 
-    @property
+    @cached_property
     def span(self) -> tuple[date, date] | None:
         days = self.days[self.days > 0]
         return (date.fromordinal(days.min()), date.fromordinal(days.max())) if days.size else None
@@ -117,10 +137,9 @@ class Corpus:
         mask[places] = True
         return mask
 
-    def mean_stars(self, among: Mask) -> float | None:
-        """Of the ratings that were given."""
-        given = self.stars[among & self.rated]
-        return float(given.mean()) if given.size else None
+    def ratings(self, among: Mask | Integers) -> Ratings:
+        given = self.stars[among][self.rated[among]]
+        return Ratings(len(given), float(given.sum()))
 
     def labels(self, groups: Sequence[tuple[str, Integers]]) -> Labels:
         """From each name's review keys. Names are sorted here, so that both databases break ties alike."""
@@ -148,21 +167,19 @@ def read_corpus(
         sa.func.coalesce(reviews.c.predicted_stars, 0),
     )
     lists = connection.execute(sa.select(*map(_listed, columns)).where(*scope.conditions())).one()
-    table = np.stack([_parsed(each) for each in lists])
-    table = table[:, np.argsort(table[0], kind="stable")]
+    keys, days, given, predicted = map(_parsed, lists)
 
     # A day's grace is for zones ahead of UTC.
-    impossible = (table[1] != 0) & (
-        (table[1] < EARLIEST_DAY.toordinal()) | (table[1] > (today() + timedelta(days=1)).toordinal())
-    )
-    misdated = table[0, impossible]
-    table[1, impossible] = 0
+    impossible = (days != 0) & ((days < EARLIEST_DAY.toordinal()) | (days > today().toordinal() + 1))
+    misdated, days[impossible] = np.sort(keys[impossible]), 0
+    order = np.argsort(keys, kind="stable")
     if scope.since or scope.until:
-        table = table[:, ~impossible]
+        order = order[~impossible[order]]
 
-    stored = table.shape[1]
-    keys, days, given, predicted = table[:, ~_copies(connection, table[0])]
-    statuses, languages = _unread(connection, scope, version, keys)
+    stored = len(order)
+    order = order[~_copies(connection, keys[order])]
+    keys, days, given, predicted = keys[order], days[order], given[order], predicted[order]
+    statuses, languages, versions = _unusual(connection, scope, version, keys)
     statuses["pending"] |= _among(keys, waiting)
     read = ~np.logical_or.reduce(list(statuses.values()))
     return Corpus(
@@ -174,6 +191,7 @@ def read_corpus(
         written=~statuses["empty"],
         read=read,
         unfinished=statuses["pending"] | statuses["failed"],
+        versions=versions,
         coverage=Coverage(
             stored=stored,
             read=int(read.sum()),
@@ -218,13 +236,21 @@ def _ordinal(connection: sa.Connection, time: sa.ColumnElement[Any]) -> sa.Colum
 
 def _find(keys: Integers, wanted: Integers) -> tuple[Integers, Mask]:
     """The place of each wanted key among the sorted keys, and whether it is there at all."""
-    places = np.searchsorted(keys, wanted)
-    return places, np.append(keys, -1)[places] == wanted
+    if not len(keys):
+        return wanted, np.zeros(len(wanted), bool)
+
+    # A load's keys are mostly consecutive, and there are far fewer such runs to search than keys.
+    starts = np.flatnonzero(np.diff(keys, prepend=-2) != 1)
+    runs = np.searchsorted(keys[starts][1:], wanted, side="right")
+    places = (wanted - (keys[starts] - starts)[runs]).clip(0, len(keys) - 1)
+    return places, keys[places] == wanted
 
 
 def _among(keys: Integers, wanted: Integers) -> Mask:
     places, found = _find(keys, wanted)
-    return np.bincount(places[found], minlength=len(keys)) > 0
+    mask = np.zeros(len(keys), bool)
+    mask[places[found]] = True
+    return mask
 
 
 def _copies(connection: sa.Connection, keys: Integers) -> Mask:
@@ -242,25 +268,33 @@ def _copies(connection: sa.Connection, keys: Integers) -> Mask:
     return _among(keys, np.delete(copies, stand_ins))
 
 
-def _unread(
+def _unusual(
     connection: sa.Connection, scope: Scope, version: sa.ColumnElement[Any], keys: Integers
-) -> tuple[dict[str, Mask], Counter[str]]:
-    """The reviews that were not read, by status, and how many of the skipped are in each language."""
-    kind = reviews.c["status", "language"]
-    query = sa.select(*kind, _listed(reviews.c.review_key).label("listed")).where(
-        version.is_(None), *scope.conditions()
+) -> tuple[dict[str, Mask], Counter[str], Integers]:
+    """The unread reviews by status, how many were skipped in each language, and each review's version.
+
+    Nearly all have one version as a rule, so only the others are fetched.
+    """
+    usual = connection.scalar(sa.select(version).select_from(reviews).where(version.is_not(None)).limit(1))
+    query = (
+        sa.select(*reviews.c["status", "language"], version.label("read_by"))
+        .add_columns(_listed(reviews.c.review_key).label("listed"))
+        .where(version.is_distinct_from(usual or ""), *scope.conditions())
+        .group_by("status", "language", "read_by")
     )
 
-    statuses = {
-        name: np.zeros(len(keys), bool) for name in ("skipped", "scored", "pending", "failed", "empty")
-    }
+    statuses = {name: np.zeros(len(keys), bool) for name in UNREAD_STATUSES}
     languages: Counter[str] = Counter()
-    for group in connection.execute(query.group_by(*kind)):
+    versions, numbers = np.zeros(len(keys), np.int64), {usual: 0}
+    for group in connection.execute(query):
         mask = _among(keys, _parsed(group.listed))
+        if group.read_by is not None:
+            versions[mask] = numbers.setdefault(group.read_by, len(numbers))
+            continue
         statuses[group.status] |= mask
         if group.status == "skipped" and group.language and mask.any():
             languages[group.language] += int(mask.sum())
-    return statuses, languages
+    return statuses, languages, versions
 
 
 def _identify(connection: sa.Connection, key: int) -> tuple[str, date]:

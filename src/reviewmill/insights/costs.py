@@ -17,7 +17,7 @@ from reviewmill.insights.significance import Z_95, Rate
 
 STARS_TO_LOSE = 4
 FEWEST_CONTENT_REVIEWS = 10
-MOST_REVIEWS = 150_000
+MOST_REVIEWS = 50_000
 MOST_NAMES = 200
 
 # The prior, as standard deviations of the log of the share of stars that is kept. A complaint with a few

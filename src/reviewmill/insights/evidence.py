@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import sqlalchemy as sa
 
 from reviewmill.columns import PHRASE_SEPARATOR
 from reviewmill.insights.corpus import Integers
-from reviewmill.insights.groupings import Passage, Selection
+from reviewmill.insights.groupings import KINDS, Passage, Selection
 from reviewmill.schema.base import day_of
 from reviewmill.schema.ledger import reviews, texts
 
@@ -52,6 +52,8 @@ class Evidence:
     aspects: Sequence[str]
     opinions: Sequence[str]
     quotes: Sequence[Quote]
+    nature: Literal["fault", "wish", "both"] | None
+    """By how many of the reviews put it as a request. None if the grouping cannot tell."""
 
 
 def mask_contacts(text: str) -> str:
@@ -76,6 +78,7 @@ def gather_evidence(selection: Selection, name: str | None, places: Integers) ->
         aspects=_commonest(selection, ((each.review_key, each.aspect) for each in sample)),
         opinions=_commonest(selection, phrases),
         quotes=_choose_quotes(selection, _borne_out(selection, sample, stars)),
+        nature=_nature(sample),
     )
 
 
@@ -130,6 +133,13 @@ def _commonest(selection: Selection, uses: Iterable[tuple[int, str | None]]) -> 
     return [
         shown(selection, word) for word, _ in Counter(word for _, word in once_a_review).most_common(WORDS)
     ]
+
+
+def _nature(sample: Sequence[Passage]) -> Literal["fault", "wish", "both"] | None:
+    if not (complaining := {each.review_key for each in sample if each.kind in KINDS["complaints"]}):
+        return None
+    thirds = 3 * len({each.review_key for each in sample if each.kind == "request"}) / len(complaining)
+    return "fault" if thirds <= 1 else "wish" if thirds >= 2 else "both"
 
 
 def _borne_out(selection: Selection, sample: list[Passage], stars: dict[int, float]) -> list[Passage]:

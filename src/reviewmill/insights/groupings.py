@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -36,6 +36,7 @@ class Passage:
     start_char: int | None = None
     end_char: int | None = None
     confidence: float | None = None
+    kind: str | None = None
     vector: bytes | None = None
     aspect: str | None = None
     opinion: str | None = None
@@ -106,7 +107,7 @@ class Themes(Grouping):
 
     def passages(self, name: str, review_keys: Collection[int]) -> list[Passage]:
         query = sa.select(
-            *statements.c["review_key", "field", "start_char", "end_char", "confidence", "vector"]
+            *statements.c["review_key", "field", "start_char", "end_char", "confidence", "kind", "vector"]
         )
         about = (statements.c.theme_id == self.id_of(name)) & statements.c.kind.in_(KINDS[self.wanted])
         return self._passages(query.where(about), review_keys)
@@ -189,7 +190,6 @@ class Selection:
     corpus: Corpus
     masked: bool
     """Whether email addresses and phone numbers are hidden."""
-    _related: dict[Wanted, "Selection"] = field(default_factory=dict)
 
     @property
     def connection(self) -> sa.Connection:
@@ -203,18 +203,20 @@ class Selection:
     def labels(self) -> Labels:
         """Less the names that are ignored, which keep their indexes but have no reviews."""
         labels, ignored = self.all_labels, self.grouping.ignored
+        if not ignored:
+            return labels
         kept = np.array([name not in ignored for name in labels.names], bool)[labels.indexes]
         return replace(labels, indexes=labels.indexes[kept], places=labels.places[kept])
 
     @cached_property
     def products(self) -> Labels:
         query = sa.select(*reviews.c["product_id", "review_key"]).where(reviews.c.product_id.is_not(None))
+        if self.corpus.scope.product is not None:
+            query = query.where(reviews.c.product_id == self.corpus.scope.product)
         return self.corpus.labels(keys_by(self.connection, query))
 
     def of(self, wanted: Wanted) -> "Selection":
-        """The same reviews, by what else they say. Each kind is read once."""
-        self._related.setdefault(self.grouping.wanted, self)
-        return self._related.setdefault(wanted, replace(self, grouping=replace(self.grouping, wanted=wanted)))
+        return replace(self, grouping=replace(self.grouping, wanted=wanted))
 
     def values(self, column: sa.ColumnElement[Any], scope: Scope) -> Sequence[Any]:
         """The distinct values that the reviews in a scope have, other than null."""

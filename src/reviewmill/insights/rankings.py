@@ -9,14 +9,13 @@ from typing import Literal
 import numpy as np
 
 from reviewmill.insights.changes import WEEK, complaint_rates, find_obstacle, period
-from reviewmill.insights.corpus import Integers
+from reviewmill.insights.corpus import Integers, Ratings
 from reviewmill.insights.costs import Cost, estimate_costs
 from reviewmill.insights.evidence import Evidence, gather_evidence
-from reviewmill.insights.groupings import Selection, Terms, Themes
+from reviewmill.insights.groupings import Selection, Terms
 from reviewmill.insights.significance import Rate, find_shifts
 
 Order = Literal["cost", "reviews"]
-Nature = Literal["fault", "wish", "both"]
 
 PRODUCTS = 3
 TREND_DAYS = 13 * WEEK
@@ -42,11 +41,8 @@ class Entry:
     share: float | None
     """None if it would rest on a sliver of the reviews."""
     cost: Cost | None
-    mean_stars: float | None
     stars_gap: float | None
     """Their mean rating less that of the other reviews."""
-    nature: Nature | None
-    """None if the grouping cannot tell."""
     trend: Trend | None
     products: Sequence[tuple[str, int]]
     evidence: Evidence
@@ -92,55 +88,36 @@ def rank(selection: Selection, limit: int = 10, order: Order | None = None) -> R
             clear[index] = round(cost.stars, 9) if cost.is_clear and counts[index] else 0
     ranked = np.lexsort((-counts, -clear))[: np.count_nonzero(counts)]
 
-    natures = _natures(selection)
+    read = corpus.ratings(corpus.read)
     return Ranking(
         selection=selection,
         order="cost" if clear.any() else "reviews",
-        entries=[_entry(selection, index, costs.get(index), trends, natures) for index in ranked[:limit]],
+        entries=[
+            _entry(selection, index, costs.get(index), trends.get(labels.names[index]), read)
+            for index in ranked[:limit]
+        ],
         unlisted=len(ranked[limit:]),
         unexplained=_unexplained(selection) if is_complaints else None,
     )
 
 
-def _entry(
-    selection: Selection,
-    index: int,
-    cost: Cost | None,
-    trends: dict[str, Trend],
-    natures: dict[str, Nature],
-) -> Entry:
+def _entry(selection: Selection, index: int, cost: Cost | None, trend: Trend | None, read: Ratings) -> Entry:
     corpus, name = selection.corpus, selection.labels.names[index]
-    affected = corpus.only(selection.labels.places_of(index)) & corpus.read
-    places = np.flatnonzero(affected)
-    stars, other_stars = corpus.mean_stars(affected), corpus.mean_stars(corpus.read & ~affected)
-    has_products = len(selection.products.names) > 1 and corpus.scope.product is None
+    places = selection.labels.within(name, corpus.read)
+    ratings = corpus.ratings(places)
+    stars, other_stars = ratings.mean, (read - ratings).mean
     return Entry(
         name=name,
         places=places,
         share=None if corpus.coverage.is_sliver else len(places) / corpus.coverage.read,
         cost=cost,
-        mean_stars=stars,
         stars_gap=None if stars is None or other_stars is None else stars - other_stars,
-        nature=natures.get(name),
-        trend=trends.get(name),
-        products=selection.products.commonest(affected, PRODUCTS) if has_products else [],
+        trend=trend,
+        products=selection.products.commonest(corpus.only(places), PRODUCTS)
+        if len(selection.products.names) > 1
+        else [],
         evidence=gather_evidence(selection, name, places),
     )
-
-
-def _natures(selection: Selection) -> dict[str, Nature]:
-    """By how many of a theme's reviews put it as a request."""
-    if not isinstance(selection.grouping, Themes) or selection.grouping.wanted == "praise":
-        return {}
-
-    complaints, requests = (
-        dict(zip(labels.names, labels.counts(selection.corpus.read).tolist(), strict=True))
-        for labels in (selection.of("complaints").labels, selection.of("requests").labels)
-    )
-    thirds = {name: 3 * requests.get(name, 0) / count for name, count in complaints.items() if count}
-    return {
-        name: "fault" if third <= 1 else "wish" if third >= 2 else "both" for name, third in thirds.items()
-    }
 
 
 def _trends(selection: Selection) -> dict[str, Trend]:

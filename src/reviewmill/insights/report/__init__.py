@@ -56,8 +56,10 @@ def render_report(selection: Selection, days: int | None, baseline_days: int | N
 def _wishes(selection: Selection) -> Ranking:
     """Any large theme has a few statements put as requests, which do not make it a wish."""
     ranking = rank(selection.of("requests"), 2 * SIDE_ENTRIES)
+    sizes = dict(zip(selection.labels.names, selection.labels.counts(selection.corpus.read), strict=True))
     return replace(
-        ranking, entries=[each for each in ranking.entries if each.nature != "fault"][:SIDE_ENTRIES]
+        ranking,
+        entries=[each for each in ranking.entries if 3 * each.reviews > sizes[each.name]][:SIDE_ENTRIES],
     )
 
 

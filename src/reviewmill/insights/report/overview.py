@@ -69,7 +69,7 @@ def summarise(corpus: Corpus) -> Summary | None:
     spread = np.bincount((stars + 0.5).astype(int).clip(1, 5), minlength=6)[1:]
     return Summary(
         negative=Rate(int(corpus.negative.sum()), len(stars)),
-        mean_stars=None if is_sliver(rated, len(corpus.keys)) else corpus.mean_stars(corpus.rated),
+        mean_stars=None if is_sliver(rated, len(corpus.keys)) else corpus.ratings(corpus.rated).mean,
         spread=[Rate(int(count), len(stars)) for count in spread],
         unrated=len(stars) - rated,
     )
@@ -116,7 +116,7 @@ def _product(selection: Selection, index: int, negative: Rate, *, stands_out: bo
     return Product(
         name=name,
         reviews=len(places),
-        mean_stars=corpus.mean_stars(own),
+        mean_stars=corpus.ratings(places).mean,
         negative=negative,
         stands_out=stands_out,
         complaints=complaints,
