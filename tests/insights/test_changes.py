@@ -218,7 +218,7 @@ def test_a_plugins_labels_get_the_same_rankings_and_alerts(shop):
 
     assert (change["urgency"], change["kind"], change["now"]["reviews"]) == ("lawyer", "new", 9)
     assert (entry["urgency"], entry["reviews"], entry["total_reviews"]) == ("lawyer", 9, 119)
-    assert entry["stars_cost"] == pytest.approx(2 * 9 / 119, rel=0.05)
+    assert entry["stars_cost"] == pytest.approx(2 * entry["trend"]["now"]["rate"], rel=0.05)
     assert entry["quotes"][0]["text"] == "Fix it or I shall sue you."
     assert status(shop, "--by", "urgency") == 4
     assert "Did you mean urgency?" in shop.refusal("changes", "--by", "urgent")

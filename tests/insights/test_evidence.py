@@ -89,7 +89,7 @@ def test_dates_and_prices_are_not_masked(text):
 def test_contacts_are_masked_in_every_answer_unless_asked_for(sqlite_shop, tmp_path):
     sqlite_shop.load([review("Call 555-010-9999 or jo@example.com: the lid is bad. 5550109999 is bad.", 1)])
     page = tmp_path / "report.html"
-    sqlite_shop.say("report", "--out", str(page))
+    sqlite_shop.say("report", "--out", str(page), "--by", "aspect")
 
     for options in ([], ["--json"], ["--markdown"], ["--by", "aspect"]):
         printed = sqlite_shop.say("complaints", *options) + page.read_text()

@@ -206,7 +206,8 @@ def misdated(covered: Coverage) -> list[str]:
         return []
     review_id, day = covered.misdated_example
     subject = "1 review has" if covered.misdated == 1 else f"{covered.misdated:,} reviews have"
-    return [f"{subject} an impossible date, which is ignored: {day} for review {review_id}, for instance."]
+    more = ", among others" if covered.misdated > 1 else ""
+    return [f"{subject} an impossible date, which is ignored: {day} for review {review_id}{more}."]
 
 
 def staleness(corpus: Corpus) -> list[str]:
