@@ -15,6 +15,7 @@ from reviewmill.worker.themes.vectors import FITS, evenly, unit
 
 MOST_LINKED = 3000
 """Linkage takes time and memory by the square, so the other points only adjust the centres."""
+MOST_STRAYS = 1500
 GROUPS_PER_ROOT = 2.2
 MOST_GROUPS = 100
 
@@ -27,8 +28,8 @@ SAME = 0.87
 """Two centres this near are one theme."""
 UNEXPLAINED = 0.75
 """A point or a group that is further than this from every centre may be something new."""
-CLOSE_KNIT = 0.68
-"""The least mean among the points of something new."""
+CLOSE_KNIT, LOOSE_KNIT = 0.68, 0.47
+"""The least mean among the points of something new. The model scatters what it has never seen."""
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,20 @@ class Points:
     weights: Floats
     reviews: Integers
     """The key of each one's review."""
+    votes: Floats
+    """What each one's review counts for, towards a group's being a theme."""
 
     def __len__(self) -> int:
         return len(self.vectors)
 
     def __getitem__(self, rows: NDArray[Any] | list[int]) -> "Points":
-        return Points(self.vectors[rows], self.weights[rows], self.reviews[rows])
+        return Points(self.vectors[rows], self.weights[rows], self.reviews[rows], self.votes[rows])
 
 
-def groups(points: Points, known: Floats, names: Catalogue | None) -> Floats:
-    """The centres of the points' main groups, by Ward's linkage, apart from those that are known."""
+def groups(points: Points, names: Catalogue | None) -> Floats:
+    """The centres of the points' main groups, by Ward's linkage."""
     if len(points) < 2:
-        return known[:0]
+        return points.vectors[:0]
 
     some = points[evenly(len(points), MOST_LINKED)]
     tree = _tree(_pulled(some.vectors, names) if names else some.vectors, "ward")
@@ -58,21 +61,25 @@ def groups(points: Points, known: Floats, names: Catalogue | None) -> Floats:
 
     near = points.vectors @ centres.T
     fits = near.max(1) >= FITS
-    return _distinct(_supported(points[fits], near.argmax(1)[fits], 2), known, SAME)
+    return _distinct(_supported(points[fits], near.argmax(1)[fits], 2), centres[:0], SAME)
 
 
 def novelties(points: Points, known: Floats) -> Floats:
     """The centres of close-knit groups that are unlike any known one, though they may be small."""
-    fewest_reviews = 3 + len(points) // 5000
+    fewest_reviews = 3 + int(sqrt(len(points)) / 30)
     fit = (points.vectors @ known.T).max(1, initial=-1)
-    worst = np.argsort(fit, kind="stable")[:MOST_LINKED]
+    worst = np.argsort(fit, kind="stable")[:MOST_STRAYS]
     strays = points[worst[fit[worst] < UNEXPLAINED]]
-    strays = strays[(strays.vectors @ strays.vectors.T >= CLOSE_KNIT).sum(1) >= fewest_reviews]
     if len(strays) < fewest_reviews:
         return known[:0]
 
-    labels = fcluster(_tree(strays.vectors, "average"), 1 - CLOSE_KNIT, "distance")
-    return _distinct(_supported(strays, labels, fewest_reviews), known, UNEXPLAINED)
+    tree = _tree(strays.vectors, "average")
+    found = [
+        centre
+        for knit in (CLOSE_KNIT, LOOSE_KNIT)
+        for centre in _supported(strays, fcluster(tree, 1 - knit, "distance"), fewest_reviews)
+    ]
+    return _distinct(found, known, UNEXPLAINED)
 
 
 def split(vectors: Floats, count: int) -> Floats:
@@ -102,11 +109,12 @@ def _means(vectors: Floats, labels: Integers) -> Floats:
 def _supported(points: Points, labels: Integers, fewest_reviews: int) -> list[Floats]:
     """The centre of each group in which so many reviews would fit without their own help, largest first."""
     found = []
-    for label in np.unique(labels):
+    for label in np.flatnonzero(np.bincount(labels) >= fewest_reviews):
         group = points[labels == label]
         total = group.weights @ group.vectors
         others = unit(total - group.weights[:, None] * group.vectors)
-        reviews = len(np.unique(group.reviews[(others * group.vectors).sum(1) >= FITS]))
+        fitting = group[(others * group.vectors).sum(1) >= FITS]
+        reviews = fitting.votes[np.unique(fitting.reviews, return_index=True)[1]].sum()
         if reviews >= fewest_reviews:
             found.append((reviews, unit(total)))
     return [centre for _, centre in sorted(found, key=lambda group: -group[0])]

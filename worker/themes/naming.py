@@ -1,7 +1,7 @@
 """Names a theme: from the model's catalogue if a name there is true of it, or else in a customer's words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -28,12 +28,14 @@ PER_QUOTED_WORD = 0.008
 WITH_NO_VERDICT = -0.25
 FOR_A_THING = 0.47
 PER_SHARE_OF_THING = 0.4
+SHARED = 0.4
 LEAST_SCORE = 0.57
+"""Below this, only a quote that has a word which is in that share of the statements will do."""
 SURE = 0.78
 """A catalogue name with this score comes before any quote."""
 
 LEAST_WRITERS = 3
-"""A word that is not in the catalogue is taken for a proper name unless so many write it in lower case."""
+"""A word is taken for a proper name unless so many write it in lower case; one, for a catalogue's word."""
 ABOUT_A_THING = {"complaint": "problems with the {}", "praise": "happy with the {}"}
 TOO_GENERAL = subjects("app product item company")
 
@@ -54,8 +56,8 @@ class Catalogue:
         return cls(offered.names[own].tolist(), unit(vectors), uses.clip(min=1))
 
     @cached_property
-    def stems(self) -> frozenset[str]:
-        return frozenset(map(stem, set(words(" ".join(self.names)))))
+    def words(self) -> frozenset[str]:
+        return frozenset(words(" ".join(self.names)))
 
     def nearest(self, centre: Floats, count: int) -> list[tuple["Name", float]]:
         """Those much used come first, as they are the more general."""
@@ -92,13 +94,30 @@ def names_for(
     listed = ranked((name, score + _borne_out(name, shares)) for name, score in nearest)
     yield from (name for name, score in listed if score >= SURE)
 
-    common = _common_stems(quotes, catalogue)
+    common = _common_words(quotes, catalogue)
     others = [
         *((name, score) for name, score in listed if score < SURE),
         *((name, score + _borne_out(name, shares)) for name, score in _quoted(quotes, common)),
         *_about_things(kind, quotes, common, shares),
     ]
     yield from (name for name, score in ranked(others) if score >= LEAST_SCORE)
+
+    if (word := shared_word(quotes)) and word in common:
+        yield from (
+            name for name, _ in ranked(others) if name.quoted_review and stem(word) in subjects(name.text)
+        )
+        yield Name(f'mentions of "{word}"')
+
+
+def shared_word(quotes: Sequence[Quote]) -> str | None:
+    """A subject that many of the quotes have in common."""
+    counts = {
+        word: len(reviews)
+        for word, reviews in _writers(quotes, str.lower).items()
+        if subjects(word) - TOO_GENERAL
+    }
+    word = max(counts, key=counts.__getitem__, default=None)
+    return word if word and counts[word] >= max(LEAST_WRITERS, SHARED * len(quotes)) else None
 
 
 def _borne_out(name: Name, shares: Mapping[str, float]) -> float:
@@ -112,7 +131,7 @@ def _quoted(quotes: Sequence[Quote], common: frozenset[str]) -> Iterator[tuple[N
     phrases = [(quote, phrase) for quote in quotes if (phrase := as_phrase(quote.text))]
     repeats = Counter(phrase for _, phrase in phrases)
     for quote, phrase in phrases:
-        if subjects(phrase) <= common:
+        if all(word in common for word in words(phrase) if subjects(word)):
             length = len(phrase.split())
             is_whole = gives_a_verdict(phrase) or (repeats[phrase] > 1 and length > 3)
             score = quote.nearness + FOR_A_QUOTE - PER_QUOTED_WORD * length + WITH_NO_VERDICT * (not is_whole)
@@ -125,20 +144,27 @@ def _about_things(
 ) -> Iterator[tuple[Name, float]]:
     """For statements that agree only in what they speak of."""
     for thing, count in Counter(each for quote in quotes for each in sorted(things(quote.text))).items():
-        if count > 1 and stem(thing) in common - TOO_GENERAL:
+        if count > 1 and thing in common and stem(thing) not in TOO_GENERAL:
             yield (
                 Name(ABOUT_A_THING[kind].format(thing)),
                 FOR_A_THING + PER_SHARE_OF_THING * shares[stem(thing)],
             )
 
 
-def _common_stems(quotes: Sequence[Quote], catalogue: Catalogue | None) -> frozenset[str]:
+def _common_words(quotes: Sequence[Quote], catalogue: Catalogue | None) -> frozenset[str]:
     """Those of the quotes' words that are safe to show in a name."""
+    listed = catalogue.words if catalogue else frozenset()
+    return frozenset(
+        word
+        for word, reviews in _writers(quotes, str).items()
+        if word.islower() and (word in listed or len(reviews) >= LEAST_WRITERS)
+    )
+
+
+def _writers(quotes: Sequence[Quote], form: Callable[[str], str]) -> dict[str, set[int]]:
+    """The reviews that use each word."""
     writers = defaultdict(set)
     for quote in quotes:
-        for word in words(quote.text):
-            writers[stem(word)].update([quote.review_key] * word.islower())
-    listed = catalogue.stems if catalogue else ()
-    return frozenset(
-        each for each, reviews in writers.items() if each in listed or len(reviews) >= LEAST_WRITERS
-    )
+        for word in words(form(quote.text)):
+            writers[word].add(quote.review_key)
+    return writers

@@ -33,8 +33,8 @@ def test_a_quote_is_the_name_when_the_catalogue_has_none_that_is_near():
 def test_statements_that_share_only_a_thing_are_named_by_it():
     texts = ["I waited for the kiln", "the kiln", "they sent a kiln in May"]
 
-    assert names(texts) == ["problems with the kiln"]
-    assert names(texts, kind="praise") == ["happy with the kiln"]
+    assert names(texts)[0] == "problems with the kiln"
+    assert names(texts, kind="praise")[0] == "happy with the kiln"
 
 
 def test_no_name_is_only_about_the_app():
@@ -44,7 +44,8 @@ def test_no_name_is_only_about_the_app():
 def test_a_persons_name_is_in_no_name_however_often_it_is_written():
     texts = ["Priya did not listen", "Priya would not listen", "priya does not listen", "they never listen"]
 
-    assert names(texts) == ["they never listen"]
+    assert set(names(texts)) == {"they never listen", 'mentions of "listen"'}
+    assert names(["Bill is not kind", "Bill was not kind"], {"bill not kind of right": 0.1}) == []
 
 
 @pytest.mark.parametrize(

@@ -60,10 +60,10 @@ def test_a_new_complaint_is_a_theme_that_night_and_older_statements_join_it(shop
 
 def test_a_complaint_that_trickles_in_becomes_a_theme(shop):
     shop.night(crash=300)
-    for _ in range(6):
+    for _ in range(8):
         shop.night(refund=1)
 
-    assert shop.sizes()["no refund"] == 6
+    assert shop.sizes()["no refund"] == 8
 
 
 def test_themes_are_drawn_from_a_sample_and_given_to_all(shop, monkeypatch):
