@@ -125,3 +125,7 @@ def test_pros_and_cons_beside_a_text_are_pointed_out(read):
 
     assert "--text-column 'text + pros + cons'" in read(content).dump.notes[0]
     assert read(content, text_column="text + pros + cons").rows[0].cons == (12, 17)
+
+
+def test_a_text_may_read_like_a_rating(read):
+    assert read("review_id,text\nr1,Five Stars\n").texts == ["Five Stars"]

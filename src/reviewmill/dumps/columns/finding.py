@@ -86,7 +86,8 @@ class ColumnFinder:
         raise ReviewmillError(self._advice(f"{self._dump} has no column called {choice}", role))
 
     def _text(self, declared: list[str]) -> list[str]:
-        texts = [column for column in self._free if self._holds("text", column) or not self._cells[column]]
+        cells = self._cells
+        texts = [column for column in self._free if self._holds("text", column) or not cells[column]]
         named = [column for column in texts if names.rank_of(column, "text") is not None]
         sure = list(filter(names.is_sure_text, named))
         if declared and (declared[0] in self._cells or not sure):  # A page of bare ratings may leave it out.
@@ -102,7 +103,8 @@ class ColumnFinder:
         halves = self._halves(names.side_of, [column for column in filled if self._length(column) > 1])
         if len(set(map(names.side_of, halves))) == 2:
             return halves
-        rivals = [column for column in worded if column in prose] or prose + worded
+        terse = [c for c in self._free if names.is_sure_text(c) and not any(map(_NOT_TEXT.match, cells[c]))]
+        rivals = [column for column in worded if column in prose] or prose + worded or terse
         if not rivals:
             raise NoReviewsError(self._advice(f"No column of {self._dump} holds a review's text", "text"))
         return self._one_of(rivals, "text")
