@@ -78,7 +78,7 @@ def add(
 
 
 def remove(connection: sa.Connection, which: str) -> Theme:
-    """Take back `add`. The found themes that it had emptied come back at the next regrouping."""
+    """Take back `add`. What it had taken may form themes, so statements are due to be regrouped."""
     state = store.lock_state(connection)
     theme = _find(state, which)
     if theme.origin != "user":

@@ -58,7 +58,7 @@ def find_themes(connection: sa.Connection, state: State, load_ids: Sequence[int]
         found = store.sample(connection, SAMPLE, in_space, is_new, of_kind)
         if found := found + store.latest(connection, STRAYS_REREAD, in_space, is_stray, of_kind):
             state = _with_novelties(connection, state, Sample(kind, found), catalogue)
-    return state
+    return _renamed(connection, state, model)
 
 
 def carry_over(connection: sa.Connection, state: State, model: ThemeModel) -> State:
@@ -82,11 +82,16 @@ def carry_over(connection: sa.Connection, state: State, model: ThemeModel) -> St
 
 
 def tidy(connection: sa.Connection, state: State, model: ThemeModel) -> State:
-    """The state without themes that have lost their statements, and with names for those that lack one."""
+    """After reviews are forgotten: the state without the themes that are left with no statement."""
     empty = store.empty_themes(connection)
-    themes = {each.theme_id: each for each in state.themes if each.edited or each.theme_id not in empty}
+    kept = tuple(each for each in state.themes if each.edited or each.theme_id not in empty)
+    return _renamed(connection, replace(state, themes=kept, untidy=False), model)
 
-    for theme in [each for each in themes.values() if each.name == f"{UNNAMED}{each.theme_id}"]:
+
+def _renamed(connection: sa.Connection, state: State, model: ThemeModel) -> State:
+    """The state with names for the themes that have lost theirs, where their statements give one."""
+    themes = {each.theme_id: each for each in state.themes}
+    for theme in [each for each in state.themes if each.name == f"{UNNAMED}{each.theme_id}"]:
         is_member = (statements.c.theme_id == theme.theme_id) & (statements.c.space == state.space)
         if members := store.sample(connection, QUOTES_READ, is_member):
             catalogue = Catalogue.of(model.catalogue if model.space == state.space else None, theme.kind)
@@ -95,7 +100,7 @@ def tidy(connection: sa.Connection, state: State, model: ThemeModel) -> State:
             names = Group.of(theme.kind, centre, members, store.quotes(connection, members)).names(catalogue)
             if name := next((each for each in names if name_key(each.text) not in taken), None):
                 themes[theme.theme_id] = replace(theme, name=name.text, quoted_review=name.quoted_review)
-    return replace(state, themes=tuple(themes.values()), untidy=False)
+    return replace(state, themes=tuple(themes.values()))
 
 
 def _regrouped(connection: sa.Connection, state: State, sample: Sample, catalogue: Catalogue | None) -> State:

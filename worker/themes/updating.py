@@ -59,10 +59,8 @@ class ThemeUpdater:
             state = store.read_state(connection)
             if state.space != self.model.space:
                 return _Step(state, state)
-            return _Step(
-                state,
-                finding.find_themes(connection, replace(state, clustered=0), state.seen_loads, self.model),
-            )
+            afresh = replace(state, clustered=0)
+            return _Step(state, finding.find_themes(connection, afresh, state.seen_loads, self.model))
 
         while not self._database.write(_take, self._database.read(step)):
             pass
@@ -130,13 +128,13 @@ def _sweep(connection: sa.Connection, state: State) -> _Step:
     rows = store.next_reviews(connection, STATEMENTS_PER_STEP, *following)
     due = [each for each in rows if each.waits_for is None or each.waits_for in state.seen_loads]
     swept_to = max((each.review_key for each in rows), default=None)
-    return _Step(state, replace(state, swept_to=swept_to, untidy=True), _changes(state, due))
+    return _Step(state, replace(state, swept_to=swept_to), _changes(state, due))
 
 
 def _place_waiting(connection: sa.Connection, state: State) -> _Step:
     first, *rest = state.seen_loads
     rows = store.next_reviews(connection, STATEMENTS_PER_STEP, WAITING, statements.c.waits_for == first)
-    after = state if len(rows) > STATEMENTS_PER_STEP else replace(state, seen_loads=tuple(rest), untidy=True)
+    after = state if len(rows) > STATEMENTS_PER_STEP else replace(state, seen_loads=tuple(rest))
     return _Step(state, after, _changes(state, rows))
 
 

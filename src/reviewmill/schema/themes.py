@@ -40,7 +40,7 @@ themes = Table(
     Column("kind", NAME, nullable=False),  # complaint or praise
     Column("origin", Text, nullable=False),  # found or user
     Column("ignored", Boolean, nullable=False),
-    Column("edited", Boolean, nullable=False),  # If so, it is kept even while it has no statement.
+    Column("edited", Boolean, nullable=False),  # If so, its centres stay, and no `forget` deletes it.
     Column("quoted_review", KEY),  # The review whose words are its name.
     Column("examples", Text, nullable=False),  # A JSON list of the sentences that the user gave.
     Column("centres", Text, nullable=False),  # A JSON list of vectors, in hexadecimal.
@@ -56,5 +56,5 @@ theme_state = Table(
     Column("clustered", Integer, nullable=False),  # How many statements there were at the last clustering.
     Column("seen_loads", Text, nullable=False),  # A JSON list: loads searched for themes, yet to be placed.
     Column("swept_to", KEY),  # While every statement is being placed again, the last review done.
-    Column("untidy", Boolean, nullable=False),  # Some theme may be empty, or lack a name.
+    Column("untidy", Boolean, nullable=False),  # Reviews were forgotten: a theme may be empty or unnamed.
 )

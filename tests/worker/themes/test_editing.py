@@ -25,6 +25,16 @@ def test_edits_outlast_later_loads(shop):
     assert shop.column("SELECT name FROM themes WHERE ignored") == ["no refund"]
 
 
+def test_a_renamed_theme_does_not_come_back_under_its_former_name(shop):
+    shop.night(crash=3)
+    shop.database.write(editing.rename, "app crashes", "Stability")
+    shop.store({f"both-{number}": f"A crash with a leak {'!' * number}" for number in range(9)})
+    shop.finish()
+
+    assert "app crashes" not in shop.sizes()
+    assert shop.ids()["Stability"] == 1
+
+
 def test_a_users_theme_comes_before_a_found_one_until_it_is_removed(shop):
     shop.night(crash=3, refund=3, smell=1)
     add(shop, "Money and odour", "where is my refund", "what a smell")

@@ -166,8 +166,16 @@ def test_an_edited_review_moves_to_its_new_theme(shop):
     assert shop.sizes() == {"app crashes": 2, "cannot log in": 4}
 
 
+def test_a_theme_outlasts_the_loss_of_its_statements_to_edits(shop):
+    shop.night(crash=2)
+    shop.store({"crash-0": "Now the login.", "crash-1": "And my login."})
+    shop.finish()
+
+    assert shop.rows("SELECT * FROM themes ORDER BY 1")[0][:4] == (1, "app crashes", "complaint", 0)
+
+
 def test_nothing_of_a_forgotten_review_is_left(shop):
-    texts = ["the leak never stops", "a leak will not stop", "no stopping the leak", "please stop the leak"]
+    texts = ["the leak will not end", "a leak will not end", "no end to the leak", "please end the leak"]
     shop.store(dict(zip("abcd", texts, strict=True)) | shop.saying(crash=2))
     shop.finish()
     [(theme_id, name, quoted)] = shop.rows(
