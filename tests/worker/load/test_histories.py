@@ -114,10 +114,12 @@ class Nights(RuleBasedStateMachine):
     @rule(rows=row_lists, missing=st.integers(2, 4))
     def dump_that_is_cut_and_then_whole(self, rows, missing):
         rows[-1]["text"] = rows[-1]["text"] or "Dented"
-        cut = self.ledger.load(as_csv(rows)[:-missing], f"in/{len(self.files)}.csv")
+        path = self.ledger.write(f"in/{len(self.files)}.csv", as_csv(rows)[:-missing])
+        cut_loads = self.ledger.take(path).loaded  # It is refused if its only row cannot be read.
         self.arrive(rows)
         self.the_view_agrees_with_the_model()
-        forgetting.forget_load(self.ledger.database, cut.id, 10)  # So the model need know nothing of stubs.
+        for load in cut_loads:  # So that the model need know nothing of stubs.
+            forgetting.forget_load(self.ledger.database, load.id, 10)
 
     @rule(data=st.data())
     def old_file_named_again(self, data):
