@@ -16,6 +16,7 @@ from reviewmill.insights.groupings import Selection, Terms
 from reviewmill.insights.significance import Rate, find_shifts
 
 Order = Literal["cost", "reviews"]
+Direction = Literal["rising", "falling", "unclear"]
 
 PRODUCTS = 3
 TREND_DAYS = 13 * WEEK
@@ -24,7 +25,7 @@ TREND_REVIEWS = 500
 
 @dataclass(frozen=True)
 class Trend:
-    direction: Literal["rising", "falling", "unclear"]
+    direction: Direction
     since: date
     now: Rate
     before: Rate
@@ -102,7 +103,7 @@ def rank(selection: Selection, limit: int = 10, order: Order | None = None) -> R
 
 
 def _entry(selection: Selection, index: int, cost: Cost | None, trend: Trend | None, read: Ratings) -> Entry:
-    corpus, name = selection.corpus, selection.labels.names[index]
+    corpus, products, name = selection.corpus, selection.products, selection.labels.names[index]
     places = selection.labels.within(name, corpus.read)
     ratings = corpus.ratings(places)
     stars, other_stars = ratings.mean, (read - ratings).mean
@@ -113,9 +114,7 @@ def _entry(selection: Selection, index: int, cost: Cost | None, trend: Trend | N
         cost=cost,
         stars_gap=None if stars is None or other_stars is None else stars - other_stars,
         trend=trend,
-        products=selection.products.commonest(corpus.only(places), PRODUCTS)
-        if len(selection.products.names) > 1
-        else [],
+        products=products.commonest(corpus.only(places), PRODUCTS) if len(products.names) > 1 else [],
         evidence=gather_evidence(selection, name, places),
     )
 
@@ -134,15 +133,11 @@ def _trends(selection: Selection) -> dict[str, Trend]:
         return {}
 
     rates = complaint_rates(selection, now, before)
-    rises = {shift.name: shift.difference > 0 for shift in find_shifts(rates)}
+    moved: dict[str, Direction] = {
+        each.name: "rising" if each.difference > 0 else "falling" for each in find_shifts(rates)
+    }
     return {
-        name: Trend(
-            "unclear" if name not in rises else "rising" if rises[name] else "falling",
-            now.since,
-            recent,
-            earlier,
-        )
-        for name, recent, earlier in rates
+        name: Trend(moved.get(name, "unclear"), now.since, recent, earlier) for name, recent, earlier in rates
     }
 
 

@@ -21,7 +21,7 @@ from reviewmill.insights.significance import (
 )
 
 WORST_PRODUCTS = 15
-LARGEST_PRODUCTS = 10
+MOST_PRODUCTS = 25
 FEWEST_NEGATIVE = 3
 COMPLAINTS = 3
 LOADS = 7
@@ -82,9 +82,12 @@ def compare_products(selection: Selection) -> list[Product]:
     if np.count_nonzero(known) < 2 or is_sliver(int(corpus.has_stars.sum()), len(corpus.keys)):
         return []
 
-    surely = np.where(negative >= FEWEST_NEGATIVE, wilson_interval(negative, known.clip(min=1))[0], 0)
-    worst_first = np.lexsort((-known, -surely.round(9)))[: np.count_nonzero(known)]
-    chosen = {*worst_first[:WORST_PRODUCTS], *np.argsort(-known, kind="stable")[:LARGEST_PRODUCTS]}
+    surely = wilson_interval(negative, known.clip(min=1))[0].round(9)
+    is_judged = negative >= FEWEST_NEGATIVE
+    worst_first = np.lexsort((-known, -surely, ~is_judged))[: np.count_nonzero(known)]
+    worst = worst_first[is_judged[worst_first]][:WORST_PRODUCTS]
+    largest = np.argsort(-known, kind="stable")[: MOST_PRODUCTS - len(worst)]
+    chosen = {*worst, *largest}
 
     def describe(index: int) -> Product:
         rate = Rate(int(negative[index]), int(known[index]))
