@@ -66,7 +66,7 @@ def test_a_slip_in_a_filter_is_refused_and_not_taken_for_good_news(shop):
 
 def test_finding_nothing_is_told_apart_from_not_having_looked(sqlite_shop):
     sqlite_shop.load([review("The lid is bad.")], score=False)
-    assert "Covers only 0 of 1 review. Left out: 1 still pending." in sqlite_shop.say("complaints")
+    assert "Covers 0 of 1 review. Left out: 1 still pending." in sqlite_shop.say("complaints")
 
     sqlite_shop.load([review("The lid is good.")])
     assert "Found no theme of complaints in 1 review." in sqlite_shop.say("complaints")

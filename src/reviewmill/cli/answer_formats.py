@@ -43,7 +43,7 @@ def ranking_lines(ranking: Ranking) -> Iterator[Line]:
     for place, entry in enumerate(ranking.entries, start=1):
         figures = [wording.size(entry, selection.corpus.coverage)]
         if entry.cost:
-            figures.append(wording.cost(entry.cost, ranking))
+            figures.append(wording.cost(entry, ranking))
         if entry.evidence.nature and selection.grouping.wanted == "complaints":
             figures.append(wording.NATURES[entry.evidence.nature])
         name = (f"{place}. {shown(selection, entry.name)}", "bold")

@@ -94,12 +94,11 @@ def cost_range(cost: Cost, ranking: Ranking) -> str:
     return " to ".join(stars(cost, ranking, end) for end in cost.interval)
 
 
-def cost(cost: Cost, ranking: Ranking) -> str:
-    return (
-        f"costs {stars(cost, ranking)} stars ({cost_range(cost, ranking)})"
-        if cost.is_clear
-        else "no clear cost"
-    )
+def cost(entry: Entry, ranking: Ranking) -> str:
+    if not (entry.cost and entry.cost.is_clear):
+        return "no clear cost"
+    verb = "now costs" if entry.trend and entry.trend.is_clear else "costs"
+    return f"{verb} {stars(entry.cost, ranking)} stars ({cost_range(entry.cost, ranking)})"
 
 
 def length(period: Period) -> str:
@@ -194,11 +193,10 @@ def coverage(selection: Selection) -> str:
         "copy of another" if covered.copies == 1 else "copies of others": covered.copies,
     }
     causes = sorted(filter(reasons.get, reasons), key=lambda cause: -reasons[cause])
-    return (
-        f"Covers {'only ' if covered.is_sliver else ''}{covered.read:,} of {scope.counting(covered.stored)}"
-        f"{', too few for any share' if covered.is_sliver and covered.read else ''}. "
-        f"Left out: {'; '.join(f'{reasons[cause]:,} {cause}' for cause in causes)}."
-    )
+    covers = f"{covered.read:,} of {scope.counting(covered.stored)}"
+    if covered.is_sliver and covered.read:
+        covers = f"only {covers}, too few for any share"
+    return f"Covers {covers}. Left out: {'; '.join(f'{reasons[cause]:,} {cause}' for cause in causes)}."
 
 
 def misdated(covered: Coverage) -> list[str]:
