@@ -160,14 +160,7 @@ def read_corpus(
     connection: sa.Connection, scope: Scope, version: sa.ColumnElement[Any], waiting: Integers
 ) -> Corpus:
     """`version` is null unless a review was read. Those `waiting` were, but are not grouped yet."""
-    columns = (
-        reviews.c.review_key,
-        sa.func.coalesce(_ordinal(connection, reviews.c.reviewed_at), 0),
-        sa.func.coalesce(sa.cast(reviews.c.given_stars * 1000, sa.Integer), 0),
-        sa.func.coalesce(reviews.c.predicted_stars, 0),
-    )
-    lists = connection.execute(sa.select(*map(_listed, columns)).where(*scope.conditions())).one()
-    keys, days, given, predicted = map(_parsed, lists)
+    keys, days, given, predicted = _read_columns(connection, scope)
 
     # A day's grace is for zones ahead of UTC.
     impossible = (days != 0) & ((days < EARLIEST_DAY.toordinal()) | (days > today().toordinal() + 1))
@@ -214,6 +207,21 @@ def keys_by(connection: sa.Connection, query: sa.Select[Any, int]) -> list[tuple
 def read_keys(connection: sa.Connection, query: sa.Select[int]) -> Integers:
     [key] = query.selected_columns
     return _parsed(connection.scalar(query.with_only_columns(_listed(key))))
+
+
+def _read_columns(connection: sa.Connection, scope: Scope) -> tuple[Integers, Integers, Integers, Integers]:
+    """Each review's key, day, rating in thousandths of a star, and predicted stars, with 0 for none.
+
+    The last three come as the digits of one number, since each string costs as much as the scan itself.
+    """
+    digits = (
+        sa.cast(sa.func.coalesce(_ordinal(connection, reviews.c.reviewed_at), 0), sa.BigInteger) * 100_000
+        + sa.func.coalesce(sa.cast(reviews.c.given_stars * 1000, sa.Integer), 0) * 10
+        + sa.func.coalesce(reviews.c.predicted_stars, 0)
+    )
+    query = sa.select(_listed(reviews.c.review_key), _listed(digits)).where(*scope.conditions())
+    keys, numbers = map(_parsed, connection.execute(query).one())
+    return keys, numbers // 100_000, numbers // 10 % 10_000, numbers % 10
 
 
 def _listed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[str]:

@@ -102,7 +102,9 @@ class Themes(Grouping):
     def review_keys(self) -> list[tuple[str, Integers]]:
         names = {theme.theme_id: name for name, theme in self._themes.items()}
         query = sa.select(*statements.c["theme_id", "review_key"])
-        query = query.where(statements.c.theme_id.in_(names), statements.c.kind.in_(KINDS[self.wanted]))
+        query = query.where(statements.c.theme_id.in_(names))
+        if self.wanted == "requests":  # Otherwise the theme's kind says it all.
+            query = query.where(statements.c.kind == "request")
         return [(names[theme_id], keys) for theme_id, keys in keys_by(self.connection, query)]
 
     def passages(self, name: str, review_keys: Collection[int]) -> list[Passage]:
