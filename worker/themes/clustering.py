@@ -23,6 +23,9 @@ MOST_GROUPS = 100
 PULL = 0.25
 PULL_TEMPERATURE = 0.04
 
+SMALLER_SIDE = 0.2
+"""A group is parted if this share of its reviews say the opposite of the rest."""
+
 # These are cosines.
 SAME = 0.87
 """Two centres this near are one theme."""
@@ -61,7 +64,8 @@ def groups(points: Points, names: Catalogue | None) -> Floats:
 
     near = points.vectors @ centres.T
     fits = near.max(1) >= FITS
-    return _distinct(_supported(points[fits], near.argmax(1)[fits], 2), centres[:0], SAME)
+    centres = _distinct(_supported(points[fits], near.argmax(1)[fits], 2), centres[:0], SAME)
+    return _parted(points, centres, names) if names and len(centres) else centres
 
 
 def novelties(points: Points, known: Floats) -> Floats:
@@ -87,6 +91,22 @@ def split(vectors: Floats, count: int) -> Floats:
     if len(vectors) < 2 or not count:
         return vectors[:count]
     return _means(vectors, fcluster(_tree(vectors, "ward"), count, "maxclust"))
+
+
+def _parted(points: Points, centres: Floats, names: Catalogue) -> Floats:
+    """The centres, with two in place of any whose points say opposite things."""
+    near = points.vectors @ centres.T
+    labels = np.where(near.max(1) >= FITS, near.argmax(1), -1)
+
+    parted: list[Floats] = []
+    for label, centre in enumerate(centres):
+        halves = []
+        if (direction := names.divide(centre)) is not None:
+            group = points[labels == label]
+            sides = (group.vectors @ direction > 0).astype(np.int64)
+            halves = _supported(group, sides, max(2, round(SMALLER_SIDE * len(np.unique(group.reviews)))))
+        parted += halves if len(halves) == 2 else [centre]
+    return np.array(parted)
 
 
 def _tree(vectors: Floats, method: str) -> Floats:

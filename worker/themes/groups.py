@@ -14,7 +14,7 @@ from reviewmill.worker.themes.clustering import Points
 from reviewmill.worker.themes.naming import Catalogue, Name, Quote, names_for
 from reviewmill.worker.themes.store import Kind, Statement, Theme
 from reviewmill.worker.themes.vectors import NO_THEME, Centres, as_array, as_stored, cosines, evenly, unit
-from reviewmill.worker.themes.wording import name_key
+from reviewmill.worker.themes.wording import name_key, opposites
 
 QUOTES_READ = 40
 SYNONYMS = 0.86
@@ -99,7 +99,7 @@ class NameHolders:
     """Which theme has a name, or one that says the same."""
 
     def __init__(self, themes: Sequence[Theme], kind: Kind, catalogue: Catalogue | None) -> None:
-        self._vectors = dict(zip(catalogue.names, catalogue.vectors, strict=True)) if catalogue else {}
+        self._vectors = catalogue.by_name if catalogue else {}
         self._by_key: dict[frozenset[str], int] = {}
         self._listed: dict[str, int] = {}
 
@@ -123,7 +123,9 @@ class NameHolders:
     def of(self, name: str) -> int | None:
         if holder := self._by_key.get(name_key(name)):
             return holder
-        if name not in self._vectors or not self._listed:
+        contrary = opposites(name)
+        listed = [each for each in self._listed if each not in contrary]
+        if name not in self._vectors or not listed:
             return None
-        near = np.array([self._vectors[each] for each in self._listed]) @ self._vectors[name]
-        return list(self._listed.values())[near.argmax()] if near.max() >= SYNONYMS else None
+        near = np.array([self._vectors[each] for each in listed]) @ self._vectors[name]
+        return self._listed[listed[near.argmax()]] if near.max() >= SYNONYMS else None

@@ -13,7 +13,15 @@ from reviewmill.inference.text.windows import Floats
 from reviewmill.inference.theme_names import ThemeNames
 from reviewmill.worker.themes.store import Kind
 from reviewmill.worker.themes.vectors import unit
-from reviewmill.worker.themes.wording import as_phrase, gives_a_verdict, stem, subjects, things, words
+from reviewmill.worker.themes.wording import (
+    as_phrase,
+    gives_a_verdict,
+    opposites,
+    stem,
+    subjects,
+    things,
+    words,
+)
 
 CANDIDATES = 12
 
@@ -58,6 +66,16 @@ class Catalogue:
     @cached_property
     def words(self) -> frozenset[str]:
         return frozenset(words(" ".join(self.names)))
+
+    @cached_property
+    def by_name(self) -> dict[str, Floats]:
+        return dict(zip(self.names, self.vectors, strict=True))
+
+    def divide(self, centre: Floats) -> Floats | None:
+        """The direction from the nearest name's opposite to that name, if it has an opposite."""
+        [(name, _)] = self.nearest(centre, 1)
+        opposite = next((each for each in opposites(name.text) if each in self.by_name), None)
+        return self.by_name[name.text] - self.by_name[opposite] if opposite else None
 
     def nearest(self, centre: Floats, count: int) -> list[tuple["Name", float]]:
         """Those much used come first, as they are the more general."""

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import permutations
 
 
 def _words(listed: str) -> frozenset[str]:
@@ -30,6 +31,13 @@ _VERDICTS = _words(
 )
 
 _FILLERS = _words("a an are is the was")
+
+# Embeddings hold these nearly alike, and a business must tell them apart.
+_PAIRS = (
+    "big/small large/small long/short loose/tight loosely/tightly narrow/wide thick/thin heavy/light "
+    "hot/cold loud/quiet high/low fast/slow hard/soft firm/soft bright/dim bright/dark strong/weak"
+)
+_OPPOSITES = [(one, other) for pair in _PAIRS.split() for one, other in permutations(pair.split("/"))]
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|ly|ies|y|s|e)$")
@@ -73,6 +81,14 @@ def name_key(name: str) -> frozenset[str]:
         for word in re.findall(r"[\w']+", name.lower())
         if word not in ("a", "an", "the", "is", "are", "was")
     )
+
+
+def opposites(name: str) -> list[str]:
+    """The name with a word turned round, as "runs large" is to "runs small"."""
+    own = name.split()
+    return [
+        " ".join(other if word == one else word for word in own) for one, other in _OPPOSITES if one in own
+    ]
 
 
 def things(text: str) -> set[str]:

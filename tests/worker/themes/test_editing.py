@@ -1,9 +1,11 @@
 import json
+import shlex
 
 import pytest
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.worker.themes import editing
+from tests.worker.test_docs import blocks
 
 
 def add(shop, name, *sentences, kind="complaint"):
@@ -107,3 +109,14 @@ def test_workers_have_found_the_themes_when_enqueue_returns(shop, redis_server):
     shop.run("enqueue", "--wait", shop.dump(shop.saying(crash=25, login=3)))
 
     assert shop.sizes() == {"app crashes": 25, "cannot log in": 3}
+
+
+def test_the_commands_and_the_query_in_the_docs_run(twin):
+    twin.night(crash=5, login=4, refund=3, lovely=2, leak=3)
+    _, edits = blocks("themes.md", "sh")
+
+    for line in edits.splitlines():
+        twin.run(*shlex.split(line)[1:])
+
+    [query] = blocks("themes.md", "sql")
+    assert "Worst of all" in [theme for theme, *_ in twin.rows(query)]

@@ -1,12 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from reviewmill.inference.theme_names import as_bytes
 from reviewmill.worker import forgetting
 from reviewmill.worker.store import statements
 from reviewmill.worker.themes import editing, finding, store, updating
-from tests.worker.themes.keywords import Keywords
+from tests.worker.themes.keywords import WIDTH, Keywords
 
 EVERYTHING = "SELECT review_id, start_char, theme_id, theme FROM review_statements ORDER BY 1, 2"
 
@@ -39,6 +41,31 @@ def test_a_review_that_repeats_itself_forms_no_theme(shop):
     shop.finish()
 
     assert shop.sizes() == {}
+
+
+def test_opposite_complaints_are_two_themes_though_their_vectors_are_close(twin):
+    class Sizes(Keywords):
+        def _axes(self, sentences):
+            sides = [0.2 * (("small" in each) - ("large" in each)) for each in sentences]
+            return np.array([[1, side, *[0] * (WIDTH - 2)] for side in sides])
+
+        def theme_names(self):
+            names = ["runs small", "runs large"]
+            return replace(
+                super().theme_names(),
+                names=np.array(names),
+                is_praise=np.zeros(2, dtype=bool),
+                uses=np.ones(2),
+                vectors=as_bytes(self._axes(names)),
+            )
+
+    twin.use(Sizes())
+    twin.store(
+        {f"{size}-{number}": f"Too {size} by {number}" for size in ("small", "large") for number in range(20)}
+    )
+    twin.finish()
+
+    assert twin.keywords() == {"runs small": {"small"}, "runs large": {"large"}}
 
 
 def test_a_theme_keeps_its_id_and_name_as_others_outgrow_it(shop):
