@@ -115,8 +115,8 @@ def labelled_dumps(data: Path) -> dict[str, tuple[Rows, Rows]]:
     }
 
 
-def bertopic_scores(python: str, path: Path, dump: Rows, labelled: Rows) -> list[float]:
-    """For each seed, on the titles and sentences of 1 to 3 star reviews. `path` keeps its topics."""
+def bertopic_pairs(python: str, dump: Rows) -> list[Pairs]:
+    """For each seed, on the titles and sentences of reviews with 1 to 3 stars."""
     texts = [
         (review["review_id"], field[slice(*span)])
         for review in dump
@@ -124,19 +124,18 @@ def bertopic_scores(python: str, path: Path, dump: Rows, labelled: Rows) -> list
         for field in (review.get("title") or "", review["text"])
         for span in sentence_spans(field)
     ]
-    if not path.exists():
-        command = [python, str(Path(__file__).with_name("themes_bertopic.py")), *map(str, BERTOPIC_SEEDS)]
-        given = json.dumps([text for _, text in texts]).encode()
-        path.write_bytes(subprocess.run(command, input=given, stdout=subprocess.PIPE, check=True).stdout)
-
+    command = [python, str(Path(__file__).with_name("themes_bertopic.py")), *map(str, BERTOPIC_SEEDS)]
+    given = json.dumps([text for _, text in texts]).encode()
     return [
-        theme_score(
-            true_pairs(labelled),
-            [(topic, review) for topic, (review, _) in zip(topics, texts, strict=True) if topic >= 0],
-            labelled,
-        )
-        for topics in json.loads(path.read_bytes())
+        [(topic, review) for topic, (review, _) in zip(topics, texts, strict=True) if topic >= 0]
+        for topics in json.loads(subprocess.check_output(command, input=given))
     ]
+
+
+def bertopic_scores(python: str, kept: Path, dump: Rows, labelled: Rows) -> list[float]:
+    if not kept.exists():
+        kept.write_text(json.dumps(bertopic_pairs(python, dump)))
+    return [theme_score(true_pairs(labelled), pairs, labelled) for pairs in json.loads(kept.read_text())]
 
 
 def measure_labelled(data: Path, folder: Path, bertopic: str | None) -> None:

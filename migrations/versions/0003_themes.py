@@ -3,14 +3,24 @@
 import sqlalchemy as sa
 from alembic import op
 
+from reviewmill.errors import ReviewmillError
+
 revision = "0003"
 down_revision = "0002"
 
 KEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+NEW_VIEWS = {"review_statements", "themes", "product_themes", "weekly_themes"}
 
 
 def upgrade() -> None:
+    inspector = sa.inspect(op.get_bind())
+    if taken := NEW_VIEWS & {*inspector.get_table_names(), *inspector.get_view_names()}:
+        raise ReviewmillError(
+            f"The database has its own {', '.join(sorted(taken))}, and this release needs the name for a "
+            "view. Rename it. The database has not been changed."
+        )
+
     op.create_table(
         "mill_statements",
         sa.Column("review_key", KEY, primary_key=True),
