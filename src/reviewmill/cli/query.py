@@ -52,7 +52,7 @@ def query(
         raise typer.BadParameter("give --format or --out, not both. The file's name says its format.")
 
     printers = {"table": _print_table, "csv": _print_csv, "json": _print_json}
-    write = _file_writer(out) if out else printers[output or "table"]
+    write = file_writer(out) if out else printers[output or "table"]
     statement = _as_utf8(sys.stdin.buffer.read() if sql == "-" else os.fsencode(sql))
     with read_only(settings.db, as_it_stands=True) as connection, run_query(connection, statement) as result:
         write(result)
@@ -65,7 +65,7 @@ def _as_utf8(sql: bytes) -> str:
         raise ReviewmillError("The query is not UTF-8 text. Save it as UTF-8, and retry.") from None
 
 
-def _file_writer(out: Path) -> Callable[["QueryResult"], None]:
+def file_writer(out: Path) -> Callable[["QueryResult"], None]:
     from reviewmill.insights.typed_files import write_parquet, write_workbook
 
     writers = {".parquet": write_parquet, ".csv": _write_csv, ".jsonl": _write_lines, ".xlsx": write_workbook}
