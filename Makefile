@@ -10,7 +10,7 @@ export ORT_DISABLE_TELEMETRY := 1
 demo: $(VENV)/.installed
 	@rm -rf demo && mkdir demo
 	$(BIN)/reviewmill run examples/reviews.csv $(DEMO_DB)
-	$(BIN)/reviewmill query - $(DEMO_DB) < examples/top_complaints.sql
+	$(BIN)/reviewmill complaints --limit 5 $(DEMO_DB)
 	$(BIN)/reviewmill changes $(DEMO_DB)
 	$(BIN)/reviewmill report --out demo/report.html $(DEMO_DB)
 
@@ -26,17 +26,28 @@ types: $(VENV)/.dev
 	$(BIN)/mypy
 
 # Retrains the bundled model from the folder DATA. docs/model.md says what that holds.
-model: build/bundled/README.md
-	rm -r plugins/checkpoints && cp -r build/bundled plugins/checkpoints && rm plugins/checkpoints/training.html
+model: build/fifth/README.md
+	rm -r plugins/checkpoints && cp -r build/fifth plugins/checkpoints && rm plugins/checkpoints/training.html
+
+TRAIN = $(BIN)/reviewmill train joint --data $(DATA) --out $(@D)
 
 build/teacher/README.md: | $(VENV)/.dev
-	$(BIN)/reviewmill train joint --recipe teacher --data $(DATA) --out $(@D)
+	$(TRAIN) --recipe teacher
 
 build/first/README.md: build/teacher/README.md
-	$(BIN)/reviewmill train joint --recipe bundled --data $(DATA) --teacher build/teacher --out $(@D)
+	$(TRAIN) --recipe bundled --teacher build/teacher
 
-build/bundled/README.md: build/first/README.md
-	$(BIN)/reviewmill train joint --recipe bundled-second --data $(DATA) --teacher build/teacher --backbone $(<D) --out $(@D)
+build/second/README.md: build/first/README.md
+	$(TRAIN) --recipe bundled-second --teacher build/teacher --backbone $(<D)
+
+build/third/README.md: build/second/README.md
+	$(TRAIN) --recipe bundled-third --backbone $(<D)
+
+build/fourth/README.md: build/third/README.md
+	$(TRAIN) --recipe bundled-fourth --teacher build/teacher --backbone $(<D)
+
+build/fifth/README.md: build/fourth/README.md
+	$(TRAIN) --recipe bundled-fifth --teacher build/teacher --backbone $(<D)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,4 +1,4 @@
-"""The `train` and `evaluate` commands."""
+"""The `train`, `evaluate` and `sheet` commands."""
 
 import json
 import logging
@@ -10,6 +10,7 @@ import typer
 from rich.table import Table
 
 from reviewmill.cli.options import ANALYZER_OPTIONS, AsJson, with_settings
+from reviewmill.cli.query import file_writer
 from reviewmill.cli.terminal import LogToTerminal, results, say, warn
 from reviewmill.errors import ReviewmillError, needing_extra
 from reviewmill.settings import Settings
@@ -26,6 +27,22 @@ RATED_REVIEWS = """
     SELECT text, given_stars FROM review_sentiment
     WHERE given_stars IS NOT NULL AND status <> 'empty' ORDER BY review_key
 """
+
+# A review is as uncertain as its least confident finding. All its rows go on the sheet, in reading order.
+SHEET = """
+    SELECT r.review_id, r.title, r.text, {columns}, f.start_char, f.confidence
+    FROM (
+        SELECT review_key, min(confidence) AS least FROM {view}
+        GROUP BY review_key HAVING min(confidence) IS NOT NULL ORDER BY least, review_key LIMIT {reviews}
+    ) AS chosen
+    JOIN review_sentiment AS r ON r.review_key = chosen.review_key
+    JOIN {view} AS f ON f.review_key = chosen.review_key
+    ORDER BY chosen.least, chosen.review_key, f.start_char
+"""
+SHEETS = {
+    "terms": {"view": "aspect_sentiment", "columns": "f.term, f.polarity"},
+    "statements": {"view": "review_statements", "columns": "f.quote, f.kind, f.theme, f.field"},
+}
 
 Files = list[Path] | None
 Data = Annotated[
@@ -136,6 +153,29 @@ def evaluate(
         print(json.dumps(scores, indent=2))
     else:
         _show_scores(scores)
+
+
+@commands.command()
+@with_settings("db")
+def sheet(
+    settings: Settings,
+    of: Annotated[Literal["statements", "terms"], typer.Argument(help="What to correct.")],
+    out: Annotated[Path, typer.Option(help="The .xlsx or .csv file to write.")],
+    reviews: Annotated[int, typer.Option(min=1, max=100_000, help="How many reviews to list.")] = 100,
+) -> None:
+    """Write the model's least certain answers to a spreadsheet, to correct and then give to train."""
+    from reviewmill.insights.query import run_query
+    from reviewmill.worker.store.database import read_only
+
+    if out.exists():
+        raise ReviewmillError(f"{out} exists, and may hold your corrections. Give --out a new name.")
+
+    write = file_writer(out)
+    with (
+        read_only(settings.db) as connection,
+        run_query(connection, SHEET.format(**SHEETS[of], reviews=reviews)) as rows,
+    ):
+        write(rows)
 
 
 def _stored_reviews(settings: Settings, from_db: bool, data: Files) -> list["Example"]:

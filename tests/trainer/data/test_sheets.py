@@ -1,3 +1,4 @@
+import csv
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from reviewmill.trainer.data.readers import read_examples
 from reviewmill.trainer.distill.completion import completed
 from reviewmill.trainer.evaluation.pipelines import pipeline_of
 from reviewmill.trainer.recipe import DataSet
-from tests.trainer.toys import evaluated
+from tests.trainer.toys import command, evaluated
 
 
 def sheet(*lines):
@@ -85,3 +86,27 @@ def test_a_row_denies_no_other_span_unless_it_says_none(joint):
     corrected, denied = completed(Part(DataSet(path="sheet"), examples, []), pipeline_of(joint, "cpu")).train
     assert terms(corrected) == [("food", "neutral"), ("staff", "positive")]
     assert terms(denied) == [("staff", "positive")]
+
+
+def test_the_sheet_of_a_database_reads_back_as_the_models_own_answers():
+    texts = [
+        "=The lid leaks, and the lid is ugly.",
+        "The food was superb.",
+        "The staff were sort of there I guess.",
+    ]
+    with Path("dump.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["title", "text"], *(["Never arrived on time", text] for text in texts)])
+    command("run", "dump.csv", "--processes", 1)
+
+    command("sheet", "terms", "--out", "terms.csv", "--reviews", 2)
+    with Path("terms.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert len({row["review_id"] for row in rows}) == 2
+    least = min(rows, key=lambda row: float(row["confidence"]))
+    assert least["review_id"] == rows[0]["review_id"]
+    assert sum(len(example.aspects) for example in read_examples(Path("terms.csv"))) == len(rows)
+
+    command("sheet", "statements", "--out", "statements.xlsx")
+    assert evaluated("statements.xlsx")["problems and requests"]["F1"] == 1
+    with pytest.raises(ReviewmillError, match="may hold your corrections"):
+        command("sheet", "statements", "--out", "statements.xlsx")
