@@ -1,7 +1,6 @@
 """The views that users query. Add columns only at the end, where PostgreSQL can add them in place."""
 
 from reviewmill.worker.store.dialects import Dialect
-from reviewmill.worker.store.theme_views import THEME_VIEWS
 
 # Both are expressions on `mill_loads AS l`.
 _UNFINISHED = "EXISTS (SELECT 1 FROM mill_batches AS b WHERE b.load_id = l.id AND b.finished_at IS NULL)"
@@ -19,7 +18,8 @@ def main_views(dialect: Dialect) -> dict[str, str]:
         "load_progress": _load_progress(),
         "rejected_rows": _rejected_rows(),
         "failed_analyses": _failed_analyses(),
-        **THEME_VIEWS,
+        "review_statements": _review_statements(),
+        "themes": _themes(),
     }
 
 
@@ -114,4 +114,34 @@ def _failed_analyses() -> str:
         FROM mill_analyses AS a
         JOIN mill_reviews AS r ON r.review_key = a.review_key
         WHERE a.status = 'failed' AND r.status = 'failed'
+    """
+
+
+def _review_statements() -> str:
+    return """
+        SELECT r.source, r.review_id, s.review_key, r.product_id, r.reviewed_at, r.given_stars,
+               s.field, s.start_char, s.end_char,
+               (SELECT substr(CASE s.field WHEN 'title' THEN t.title ELSE t.text END,
+                              s.start_char + 1, s.end_char - s.start_char)
+                FROM mill_texts AS t WHERE t.review_key = s.review_key) AS quote,
+               s.kind, s.confidence, s.theme_id, h.name AS theme
+        FROM mill_statements AS s
+        JOIN mill_reviews AS r ON r.review_key = s.review_key
+        LEFT JOIN mill_themes AS h ON h.theme_id = s.theme_id
+    """
+
+
+def _themes() -> str:
+    return """
+        SELECT h.theme_id, h.name, h.kind, coalesce(c.reviews, 0) AS reviews, c.first_seen, c.last_seen,
+               h.origin, h.ignored
+        FROM mill_themes AS h
+        LEFT JOIN (
+            SELECT s.theme_id, count(*) AS reviews,
+                   min(r.reviewed_at) AS first_seen, max(r.reviewed_at) AS last_seen
+            FROM (SELECT DISTINCT theme_id, review_key FROM mill_statements WHERE theme_id IS NOT NULL) AS s
+            JOIN mill_reviews AS r ON r.review_key = s.review_key
+            WHERE r.duplicate_of IS NULL
+            GROUP BY s.theme_id
+        ) AS c ON c.theme_id = h.theme_id
     """
