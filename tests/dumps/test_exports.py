@@ -314,3 +314,28 @@ def test_the_manual_lists_the_known_exports():
     manual = (Path(__file__).parents[2] / "docs" / "dumps.md").read_text(encoding="utf-8")
 
     assert [export.name for export in columns.EXPORTS if f"| {export.name} |" not in manual] == []
+
+
+def test_a_note_under_the_column_of_ids_is_no_review(read):
+    outcome = read("review_id,rating,text\nr1,2,It leaks\nr2,,\n\n© 2026 Acme. All rights reserved,,\n")
+
+    assert (outcome.ids, outcome.rejected_lines) == (["r1", "r2"], [5])
+
+
+def test_an_error_among_records_is_no_review_though_it_has_an_id(read):
+    outcome = read('{"id": "a", "text": "It leaks"}\n{"id": "req-7", "error": "rate limit"}\n', "a.jsonl")
+
+    assert (outcome.ids, outcome.rejected_lines) == (["a"], [2])
+
+
+def test_an_error_in_a_list_is_refused_as_one(refusal):
+    body = '[{"errorCode": "INVALID_SESSION_ID", "message": "The session has expired, so log in again"}]'
+
+    assert "an API's error" in refusal(body, "page.json")
+
+
+@pytest.mark.parametrize(("best", "stars"), [(10, 2), ("5", 4), (None, 4)])
+def test_a_rating_is_out_of_the_best_that_stands_beside_it(read, best, stars):
+    review = {"reviewBody": "It leaks", "reviewRating": {"ratingValue": "4", "bestRating": best}}
+
+    assert read(json.dumps({"review": [review]}), "page.json").column("given_stars") == [stars]

@@ -141,3 +141,27 @@ def test_what_equal_rows_mean_is_stated_and_can_be_settled(night):
     night("text\nGreat\n", repeats="new")
 
     assert night("text\nGreat\n").dump.repeats == "new"
+
+
+def test_a_header_in_another_case_or_spacing_is_the_same_layout(night):
+    night("id,review_text,star_rating\n5,Good,9\n7,Bad,2\n", rating_scale=10)
+
+    later = night("ID,Review Text,starRating\n5,Good,4\n7,Bad,2\n7,Mended,5\n")
+
+    assert (later.ids, later.column("given_stars")) == (["5", "7"], [2, 2.5])
+
+
+def test_derived_ids_outlast_a_header_in_another_case(night):
+    first = night("text,ref\nGood,p1\n", product_column="ref")
+    second = night("TEXT,REF\nGood,p1\n")
+
+    assert (second.ids, second.column("product_id")) == (first.ids, ["p1"])
+
+
+def test_a_source_that_gained_ids_may_not_lose_them_again(night, refusal):
+    night("text,date\nGood,2026-03-04\n")
+    night("review_id,text,date\nr1,Good,2026-03-04\n")
+    without = "text,date\nGood,2026-03-04\nBad,2026-03-05\n"
+
+    assert "its ids from review_id" in refusal(without, remembered=night.remembered)
+    assert night(without, new_layout=True).ids == night(without).ids

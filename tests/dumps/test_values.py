@@ -148,6 +148,8 @@ def test_text_is_cleaned(written, meant):
         ("2026-03-04 12:00 KST", {}, 3),
         ("2026-03-04 12:00 CST", {}, 18),
         ("2026-03-04 12:00 CST", {"time_zone": "Asia/Shanghai"}, 4),
+        ("2026-03-04 12:00 WIB", {}, 5),
+        ("2026-03-04 12:00 МСК", {}, 9),
         ("2026-03-04 12:00 IST", {"time_zone": "Asia/Kolkata"}, 6),
         ("2026-03-04 12:00", {"time_zone": "Asia/Tokyo"}, 3),
         ("2026-03-04T12:00Z", {"time_zone": "Asia/Tokyo"}, 12),
@@ -165,7 +167,7 @@ def test_a_zone_in_the_columns_name_is_applied(read):
     assert read("text,Date (PST)\nGood,2026-03-04 12:00\n").rows[0].reviewed_at.hour == 20
 
 
-@pytest.mark.parametrize("zone", ["IST", "Mars/Olympus", "Gulf Standard Time"])
+@pytest.mark.parametrize("zone", ["IST", "WITA", "Mars/Olympus", "Gulf Standard Time"])
 def test_an_unknown_or_ambiguous_zone_is_not_taken_for_utc(read, zone):
     outcome = read(f"text,date\nGood,2026-03-04 12:00 {zone}\n")
 

@@ -52,6 +52,8 @@ class ChunkStore:
 
         if self.repeats_are_new:
             rows = self._with_own_ids(connection, rows)
+        if len(self.own_loads) > 1:
+            rows = self._with_later_ids(connection, rows)
         counts, keys = self._store_rows(connection, load, rows, repeated, cutoff)
         counts["rejected"] = len(bad)
         counts["unchanged"] = len(items) - len(bad) - counts["new"] - counts["changed"]
@@ -178,6 +180,16 @@ class ChunkStore:
             position: row._replace(review_id=f"{row.review_id}-{mark}")
             if row.derived and row.review_id not in brought
             else row
+            for position, row in rows.items()
+        }
+
+    def _with_later_ids(self, connection: sa.Connection, rows: Mapping[int, Row]) -> dict[int, Row]:
+        """Since a dump with no ids was first loaded, another may have given its reviews theirs."""
+        derived = {row.review_id for row in rows.values() if row.derived}
+        unknown = derived - current.find(connection, self.source, derived).keys()
+        later = history.later_ids(connection, self.source, unknown)
+        return {
+            position: row._replace(review_id=later[row.review_id]) if row.review_id in later else row
             for position, row in rows.items()
         }
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from reviewmill.dumps import Row
 from reviewmill.errors import ReviewmillError
+from reviewmill.wording import counted
 from reviewmill.worker.load.chunks import Entry
 from reviewmill.worker.store.reviews import current, forgotten
 from reviewmill.worker.store.reviews.versions import Version, version_of
@@ -61,8 +62,8 @@ class Overlap:
         else:
             return
         raise ReviewmillError(
-            f"{file} would replace {what} of the {self.matched:,} reviews whose ids it shares with the "
-            f"source {source}, so it looks like another feed with the same ids. "
+            f"{file} would replace {what} of the {counted(self.matched, 'review')} that it shares by id with "
+            f"the source {source}, so it looks like another feed with the same ids. "
             "Give it its own --source NAME or, if these really are edits, add --allow-edits."
         )
 

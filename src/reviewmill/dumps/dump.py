@@ -13,6 +13,7 @@ from reviewmill.dumps.columns import names
 from reviewmill.dumps.columns.dates import in_utc, parse_date, zone_named
 from reviewmill.dumps.columns.ratings import FIVE_STARS, parse_rating, stars_of
 from reviewmill.dumps.files import UNDECODABLE
+from reviewmill.dumps.formats.nesting import error_in
 from reviewmill.dumps.identity import Ranks, clean_id, derived_id, given_id
 from reviewmill.dumps.layouts import DIGESTED, Survey
 from reviewmill.dumps.limits import RAW_LIMIT, ROW_LIMIT, TEXT_LIMIT, TEXT_TOO_LONG
@@ -20,7 +21,6 @@ from reviewmill.dumps.rows import Fields, Item, Record, Reject, Repeat, Row, Spa
 from reviewmill.errors import ReviewmillError
 
 Reader = Callable[[], Iterable[Record | Reject]]
-
 _BLANK_HALF = re.compile(r"no (positive|negative)", re.IGNORECASE)  # As Booking writes it.
 _CHUNK_SIZE = 500
 _REPLACED = "line {} has the same id and a later text (if they are different reviews, pass --id-column none)"
@@ -145,6 +145,8 @@ class Dump:
                 review_id = derived_id(text, *parts)
             if derived and columns.id and (cell := clean_id(fields.get(columns.id))):
                 extra[columns.id] = cell
+        elif fields.get(columns.id or "") == f"{review_id}.0":
+            former_id = f"{review_id}.0"
 
         others = as_json(extra).replace(UNDECODABLE, "\ufffd") if extra else "{}"
         origin = (edited and in_utc(edited, self._zone), derived, former_id, author or None)
@@ -188,8 +190,11 @@ class Dump:
             if names.is_sure_text(key) and type(cell) is str and cell.strip():
                 raise _NoReviewError(f"the text is under {key}, and not under {self.mapping['text']}")
         rating, title = (as_text(fields.get(name or "")).strip() for name in (columns.rating, columns.title))
-        if (is_absent or rating) and not (review_id or title or parse_rating(rating[:80])):
+        has_id = bool(review_id) and review_id.count(" ") < 2  # Or else it is a note under the table.
+        if not (title or parse_rating(rating[:80])) and not has_id and (is_absent or rating or review_id):
             raise _NoReviewError("the row has no text, rating or id")
+        if is_absent and not (title or rating) and error_in(fields):
+            raise _NoReviewError("the row is an API's error")
 
 
 def _written(fields: Fields, columns: tuple[str, ...]) -> str:

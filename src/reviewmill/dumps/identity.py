@@ -33,7 +33,8 @@ def given_id(cell: Any, in_link: bool) -> str:
     """A review's id, or nothing if a spreadsheet has rounded it to the likes of 1.23457E+18."""
     if in_link:
         cell = unquote(match[1] or match[2]) if (match := _IN_LINK.search(as_text(cell))) else ""
-    text = clean_id(cell)
+    if (text := clean_id(cell)).endswith(".0") and text[:-2].isdecimal():
+        return text[:-2]  # As pandas writes a column of numbers once one of them is missing.
     return "" if "+" in text and _ROUNDED.fullmatch(text) else text
 
 

@@ -63,6 +63,13 @@ class Layout(BaseModel, frozen=True):
             raise _other_ids(dump, f"has no ids, and gives its dates {change}")
         return later.model_copy(update={"digest": replace(self.digest, **renamed)})
 
+    def spelled_as(self, present: Collection[str]) -> "Layout":
+        """The layout for a dump whose header may differ in case or spacing."""
+        gained = {"".join(names.words_of(name)): name for name in present if name not in self.signature}
+        new = {c: c if c in present else gained.get("".join(names.words_of(c)), c) for c in self.signature}
+        parts = {"columns": self.columns.renamed(new), "digest": self.digest.renamed(new)}
+        return self.model_copy(update={**parts, "signature": tuple(new.values())})
+
     def _is_renamed(self, role: Role, later: "Layout") -> bool:
         old, new = set(self.columns.of(role)), set(later.columns.of(role))
         return bool(new) and new.isdisjoint(self.signature) and old.isdisjoint(later.signature)
@@ -71,6 +78,7 @@ class Layout(BaseModel, frozen=True):
 def closest(remembered: Sequence[Layout], names: Collection[str]) -> Layout | None:
     """The latest layout with just these columns, or else the latest that has gained or lost some."""
     columns = set(names)
+    latest = [layout.spelled_as(columns) for layout in reversed(remembered)]
 
     def is_related(layout: Layout) -> bool:
         shared, either = columns & set(layout.signature), columns | set(layout.signature)
@@ -78,15 +86,17 @@ def closest(remembered: Sequence[Layout], names: Collection[str]) -> Layout | No
             return 2 * len(shared) > len(either)
         return 2 * len(shared) >= len(either) or len(shared) == min(len(columns), len(layout.signature)) > 1
 
-    same = (layout for layout in reversed(remembered) if columns and set(layout.signature) == columns)
-    return next(same, None) or next(filter(is_related, reversed(remembered)), None)
+    for place, same in enumerate(latest):
+        if columns and set(same.signature) == columns:  # Unless its reviews have been given ids since.
+            heirs = (later for later in latest[:place] if later.columns.id and later.digest == same.digest)
+            return same if same.columns.id else next(heirs, same)
+    return next(filter(is_related, latest), None)
 
 
 def _other_ids(dump: str, difference: str) -> ReviewmillError:
-    return ReviewmillError(
-        f"Unlike the source's earlier dumps, {dump} {difference}, so reviews that are stored would be added "
-        "again. Export it as before, give it its own --source or, if its reviews are new, pass --new-layout."
-    )
+    cause = f"Unlike the source's earlier dumps, {dump} {difference}"
+    remedy = "Export it as before, give it its own --source or, if its reviews are new, pass --new-layout"
+    return ReviewmillError(f"{cause}, so reviews that are stored would be added again. {remedy}.")
 
 
 class Survey:

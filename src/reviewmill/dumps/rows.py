@@ -27,7 +27,7 @@ class Row(NamedTuple):
     cons: Span | None = None
     updated_at: datetime | None = None
     derived: bool = False  # Whether the id is a digest of the review.
-    former_id: str | None = None  # The digest under which it may have been stored, before it had this id.
+    former_id: str | None = None  # What it may have been stored under, before it had this id.
     author: str | None = None
 
 

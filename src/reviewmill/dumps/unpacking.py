@@ -38,9 +38,9 @@ def files_at(path: str | Path, encoding: str | None) -> Iterator[DumpFile]:
     elif location.is_dir():
         paths = (p for p in location.rglob("*") if not _CLUTTER.search(p.relative_to(location).as_posix()))
         names = sorted((str(inner) for inner in paths if inner.is_file()), key=_natural_order)
-        found = [_file(name, partial(_open, name), encoding, listed=True) for name in names]
+        found = [_file(name, _opener(name), encoding, listed=True) for name in names]
     elif location.is_file():
-        found = [_file(str(path), partial(_open, path), encoding, named=True)]
+        found = [_file(str(path), _opener(path), encoding, named=True)]
     elif location.exists():
         with _reading(str(path)), location.open("rb") as pipe:
             found = [_file(str(path), _copy_of(pipe), encoding, named=True)]
@@ -54,8 +54,8 @@ def _natural_order(name: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
-def _open(path: str | Path) -> IO[bytes]:
-    return Path(path).open("rb")
+def _opener(path: str | Path) -> Opener:
+    return lambda: Path(path).open("rb")
 
 
 def _copy_of(pipe: IO[bytes]) -> Opener:
@@ -63,7 +63,7 @@ def _copy_of(pipe: IO[bytes]) -> Opener:
     copy = tempfile.NamedTemporaryFile(prefix="reviewmill-")  # noqa: SIM115
     shutil.copyfileobj(pipe, copy)
     copy.flush()
-    return lambda: _open(copy.name)
+    return lambda: Path(copy.name).open("rb")
 
 
 def _file(name: str, opener: Opener, encoding: str | None, **origin: bool) -> DumpFile:

@@ -152,3 +152,28 @@ def test_reviews_stored_under_a_digest_are_carried_over_to_their_id(ledger):
 
     assert [ledger.load(play_console(*month)).new for month in months] == [0, 0]
     assert ledger.texts() == {"gp-77": "Fixed now"}
+
+
+def test_an_old_dump_with_no_ids_finds_reviews_that_have_been_given_theirs(ledger):
+    ledger.load(NO_IDS, "old.csv")
+    ledger.load([{"review_id": f"r{number}", **row} for number, row in enumerate(NO_IDS)], "new.csv")
+
+    assert counts(ledger.load(NO_IDS, "old.csv")) == (0, 0, 2)
+    assert set(ledger.texts()) == {"r0", "r1"}
+
+
+def test_ids_that_pandas_wrote_as_floats_are_the_same_ids(ledger):
+    ledger.load("review_id,text\n101,Good\n102,Bad\n")
+    forget_reviews(ledger.database, "default", ["102"])
+
+    ledger.load("review_id,text\n101.0,Good\n102.0,Bad\n1.5,Odd\n", "floats.csv")
+
+    assert ledger.texts() == {"101": "Good", "1.5": "Odd"}
+
+
+def test_an_id_that_was_forgotten_as_a_float_stays_out(ledger):
+    forget_reviews(ledger.database, "default", ["102.0"])
+
+    ledger.load("review_id,text\n101.0,Good\n102.0,Bad\n")
+
+    assert ledger.texts() == {"101": "Good"}

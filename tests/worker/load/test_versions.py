@@ -147,3 +147,10 @@ def test_pros_and_cons_reach_the_analyzers_and_count_as_what_they_are_given(ledg
 
     [stored] = ledger.database.read(analyses.read_reviews, ledger.claim().review_keys)
     assert (stored.review.pros, stored.review.cons) == (None, (0, 4))
+
+
+def test_a_placeholder_does_not_erase_a_title(ledger):
+    ledger.load("review_id,title,text\nr1,Lovely,A good mug\n")
+    ledger.load("review_id,title,text\nr1,N/A,null\n", "later.csv")
+
+    assert ledger.reviews() == {"r1": {"title": "Lovely", "text": "A good mug"}}

@@ -62,6 +62,18 @@ def read(connection: sa.Connection, stored: Mapping[int, Version]) -> dict[int, 
     return {key: found[key] or [review] for key, review in stored.items()}
 
 
+def later_ids(connection: sa.Connection, source: str, former_ids: Collection[str]) -> dict[str, str]:
+    """The present id of each review that was once stored under one of these."""
+    query = sa.select(versions.c.review_id, reviews.c.review_id).where(
+        reviews.c.review_key == versions.c.review_key, reviews.c.source == source
+    )
+    return {
+        former: present
+        for some in in_slices(former_ids)
+        for former, present in connection.execute(query.where(among(connection, versions.c.review_id, some)))
+    }
+
+
 def keys_in(connection: sa.Connection, load_ids: Collection[int]) -> set[int]:
     """The reviews that these loads' dumps held."""
     keys = {key for key, _ in _first_said(connection, load_ids)}

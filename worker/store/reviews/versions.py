@@ -106,7 +106,7 @@ def combine(stored: Version, row: Version) -> Version:
     combined = Version(
         review_id=row.review_id,
         text=words.text,
-        title=winner.title or other.title,
+        title=other.title if other.title and says_nothing(winner.title or "") else winner.title,
         product_id=winner.product_id or other.product_id,
         reviewed_at=_with_time(winner.reviewed_at, other.reviewed_at),
         pros=words.pros,

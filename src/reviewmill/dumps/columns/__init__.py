@@ -31,6 +31,10 @@ class Columns:
     def mapping(self) -> dict[str, str]:
         return {role: storable(" + ".join(self.of(role))) for role in ROLES if self.of(role)}
 
+    def renamed(self, names: dict[Any, str]) -> "Columns":
+        parts: Any = {part: names.get(column, column) for part, column in vars(self).items()}
+        return Columns(**parts | {"text": tuple(names.get(column, column) for column in self.text)})
+
     def holds_totals(self, fields: dict[str, Any]) -> bool:
         """Whether a row is the one that a spreadsheet puts under its table."""
         if any(map(fields.get, self.text)):

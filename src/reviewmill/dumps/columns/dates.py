@@ -23,11 +23,10 @@ _ZONE_HOURS = {"pst": -8, "pdt": -7, "mst": -7, "mdt": -6, "cst": -6, "cdt": -5,
 _ZONE_HOURS |= {"utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
 _ZONE_HOURS |= {"jst": 9, "aest": 10, "aedt": 11}
 _ZONE_PLACES = """et eastern America/New_York, ct central America/Chicago, mt mountain America/Denver,
-    pt pacific America/Los_Angeles, mez mesz Europe/Berlin, msk Europe/Moscow, kst Asia/Seoul,
-    hkt Asia/Hong_Kong, sgt Asia/Singapore, nzst nzdt Pacific/Auckland"""
-_OTHER_ZONE = re.compile(
-    r" ?[(\[]?([a-z]+/[\w/+-]+|[a-z][a-z ]* time\b|(?!(?:at|sat|oct|okt|sept?)\b)(?:[a-z]{1,4}t|msk|mes?z)\b)"
-)
+    pt pacific America/Los_Angeles, mez mesz Europe/Berlin, msk мск Europe/Moscow, kst Asia/Seoul,
+    hkt Asia/Hong_Kong, sgt Asia/Singapore, nzst nzdt Pacific/Auckland, wib Asia/Jakarta"""
+_ABBREVIATION = r"(?!(?:at|sat|oct|okt|sept?)\b)(?:[a-z]{1,4}t|msk|мск|mes?z|wib|wita)\b"
+_OTHER_ZONE = re.compile(rf" ?[(\[]?([a-z]+/[\w/+-]+|[a-z][a-z ]* time\b|{_ABBREVIATION})")
 _available = cache(available_timezones)
 _UNAPPLIED = "?"  # Starts the name of a zone that `in_utc` has yet to apply.
 
@@ -100,8 +99,7 @@ def _moment(cell: Any, order: DateOrder | None) -> datetime | None:
     if type(cell) is datetime:
         return cell
 
-    text = as_text(cell)
-    if text[4:5] == "-":
+    if (text := as_text(cell))[4:5] == "-":
         try:
             return datetime.fromisoformat(text)
         except ValueError:
@@ -179,11 +177,8 @@ class DateSurvey:
         self._ambiguous: str | None = None
 
     def add(self, line: int, cell: Any) -> None:
-        if (
-            type(cell) is not str
-            or cell[4:5] == cell[7:8] == "-"
-            or not (numbers := _either_order(cell[:200]))
-        ):
+        has_no_order = type(cell) is not str or cell[4:5] == cell[7:8] == "-"
+        if has_no_order or not (numbers := _either_order(cell[:200])):
             return
 
         first, second = int(numbers[1]), int(numbers[3])
@@ -198,10 +193,8 @@ class DateSurvey:
         """The column's order, or None if no date in it depends on one. `likely` yields to what it shows."""
         shown = " and ".join(f"{example} is {order}" for order, example in self._shown.items())
         if settled and self._shown and settled not in self._shown:
-            raise ReviewmillError(
-                f"In {dump}, {shown}, but the options or the source's earlier dumps say {settled}. "
-                f"If this dump is right, pass --date-order {next(iter(self._shown))}."
-            )
+            cause = f"In {dump}, {shown}, but the options or the source's earlier dumps say {settled}"
+            raise ReviewmillError(f"{cause}. If this dump is right, pass --date-order {min(self._shown)}.")
         if not self._shown and not self._ambiguous:
             return None
         if order := settled or (next(iter(self._shown), likely) if len(self._shown) < 2 else None):

@@ -51,6 +51,7 @@ _TIERS: dict[Role, str] = {
 OUTER_KEY = "(key)"  # The column for the key that a review stands under, in JSON that groups by product.
 BARE_IDS = frozenset({"id", "uuid", "uniqueid", "uniqid"})  # Names that do not say what they identify.
 GENERAL_TEXTS = {"text", "body", "content", "review", "comment", "comments", "feedback"}  # Or a headline's.
+VAGUE_TEXTS = {"message", "description", "details"}  # Or an API's status, or a product's blurb.
 
 _SIDES = {
     "pros": {"pros", "liked", "likedtext", "likes", "positive", "positivetext", "textliked"},
@@ -158,13 +159,8 @@ def side_of(name: str) -> str | None:
     return usual_side(name) or next((side for side, words in _SIDE_WORDS.items() if says(name, words)), None)
 
 
-def is_vague_text(name: str) -> bool:
-    """Whether the name could as well hold an API's status or a product's blurb."""
-    return key_of(name) in {"message", "description", "details"}
-
-
 def is_sure_text(name: str) -> bool:
-    return rank_of(name, "text") is not None and not is_vague_text(name)
+    return rank_of(name, "text") is not None and key_of(name) not in VAGUE_TEXTS
 
 
 @lru_cache(maxsize=4096)

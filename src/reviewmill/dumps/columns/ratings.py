@@ -42,8 +42,7 @@ def parse_rating(cell: str) -> Rating | None:
         return Rating(int(bubbles[1]) / 10, FIVE_STARS)
 
     text = _BEST_FIRST.sub(r"\2/\1", text)
-    match = _RATING.fullmatch(_WORD.sub(lambda word: _WORDS[word[0]], text))
-    if not match:
+    if not (match := _RATING.fullmatch(_WORD.sub(lambda word: _WORDS[word[0]], text))):
         return None
 
     scale = "100" if match["percent"] else _WORDS.get(match["scale"], match["scale"])
@@ -77,10 +76,8 @@ def scale_of(dump: str, column: str, cells: Counter[str], remembered: float | No
     to_hundred = sum(counts[value] for value in range(11, 101))
     past_five = to_ten > total / 100 or to_hundred > max(1, total / 4) or to_hundred == total > 0
     if past_five and remembered == FIVE_STARS:
-        raise ReviewmillError(
-            f"In {dump}, the ratings in {column} go past 5, but the source's earlier dumps were read as 1 to "
-            "5 stars. Give the best possible rating with --rating-scale."
-        )
+        cause = f"the ratings in {column} go past 5, but the source's earlier dumps were read as 1 to 5 stars"
+        raise ReviewmillError(f"In {dump}, {cause}. Give the best possible rating with --rating-scale.")
     if remembered is not None or not total:
         return remembered
     thumbs = counts[0] > 0 and counts[0] + counts[1] == total

@@ -35,10 +35,8 @@ def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record]:
             titles = _titles(file.name, book, settings)
             sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
         except CalamineError as error:
-            raise ReviewmillError(
-                f"{file.name} cannot be read as a workbook ({error}). Save it again as xlsx or CSV, "
-                "with no password and no stray cell far from the table."
-            ) from error
+            remedy = "Save it again as xlsx or CSV, with no password and no stray cell far from the table"
+            raise ReviewmillError(f"{file.name} cannot be read as a workbook ({error}). {remedy}.") from error
 
     tops = {name: islice(each.iter_rows(), ROWS_TO_JUDGE_BY) for name, each in sheets.items() if each.height}
     headers = {name: find_header([[*map(as_text, row)] for row in tops[name]], settings) for name in tops}
@@ -72,10 +70,8 @@ def _with_reviews(name: str, headers: dict[str, Header]) -> list[str]:
     for header in map(headers.__getitem__, rivals):
         has_fewer = header.names_text and parts.issuperset(filter(roles_of, header.columns))
         if not has_fewer and set(header.columns) != set(best.columns):
-            raise ReviewmillError(
-                f"In {name}, the sheets {listed(rivals)} could all hold reviews, but their columns differ. "
-                "Load one at a time with --records."
-            )
+            doubt = f"the sheets {listed(rivals)} could all hold reviews, but their columns differ"
+            raise ReviewmillError(f"In {name}, {doubt}. Load one at a time with --records.")
     return rivals
 
 

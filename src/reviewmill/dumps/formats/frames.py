@@ -21,7 +21,6 @@ def is_parquet(file: DumpFile) -> bool:
 
 
 def read_parquet(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
-    import pyarrow
     import pyarrow.parquet
 
     with file.open() as stream:

@@ -43,6 +43,7 @@ def find_header(rows: Sequence[Sequence[str]], settings: DumpSettings) -> Header
         return Header([], len(rows), roles=0)
 
     chosen = key_of(settings.text_column or "")
+    has_values = [any(map(_VALUE.fullmatch, cells)) for cells in filled]
     named = []
     for index in wide:
         cells, roles = filled[index], roles_among(filled[index], settings)
@@ -50,20 +51,16 @@ def find_header(rows: Sequence[Sequence[str]], settings: DumpSettings) -> Header
 
         # One usual name may be chance, as in a review that says only "Feedback".
         set_apart = index == wide[0] or not filled[index - 1] or _PREAMBLE.match(filled[index - 1][0])
-        plausible = roles and set_apart and (header.names_text or not _has_values(cells))
+        plausible = roles and set_apart and (header.names_text or not has_values[index])
         if len(roles) > 1 or plausible or (chosen and chosen in map(key_of, cells)):
             named.append(header)
-        if plausible and header.names_text and len(cells) >= max(usual, 3) and not _has_values(cells):
+        if plausible and header.names_text and len(cells) >= max(usual, 3) and not has_values[index]:
             break
     if named:
         return max(named, key=lambda header: (header.roles, header.names_text, sum(map(bool, header.cells))))
 
     first = wide[0]
     numbered = filled[first] == [str(number) for number in range(len(filled[first]))]  # As pandas writes.
-    if numbered or not (_has_values(filled[first]) or (usual == 1 and "_" not in filled[first][0])):
+    if numbered or not (has_values[first] or (usual == 1 and "_" not in filled[first][0])):
         return Header(list(rows[first]), first + 1, roles=0)
     return Header([""] * len(rows[first]), first, roles=0)
-
-
-def _has_values(cells: Sequence[str]) -> bool:
-    return any(_VALUE.fullmatch(cell) for cell in cells)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from reviewmill.dumps.cleaning import as_text
 from reviewmill.dumps.columns import EXPORTS, export_with, names
 from reviewmill.dumps.columns.finding import listed
 from reviewmill.dumps.files import NoReviewsError
@@ -43,6 +44,8 @@ def flatten(fields: Fields, prefix: str = "", depth: int = 0) -> Fields:
     for key, value in fields.items():
         if key == "comments" and is_list_of(value, dict) and "userComment" in value[0]:  # Google Play's API.
             value = {name: part for comment in value for name, part in comment.items()}
+        if key == "ratingValue" and value and as_text(fields.get("bestRating")) not in ("", "5"):
+            value = f"{value}/{fields['bestRating']}"  # As schema.org gives a scale.
         if type(value) is dict:
             flat.update(flatten(value, f"{prefix}{key}.", depth + 1))
         else:
@@ -81,6 +84,7 @@ def outer_key(key: str, path: Path, holds_list: bool) -> Fields:
 
 def error_in(value: Any) -> str | None:
     """What an API's answer says, if it reports an error."""
+    value = value[0] if type(value) is list and len(value) == 1 else value
     fields = flatten(value) if type(value) is dict else {}
     return max((str(v)[:200] for k, v in fields.items() if v and _ERROR.search(k)), key=len, default=None)
 
@@ -165,7 +169,7 @@ def _rank(path: Path, columns: Fields | None, settings: DumpSettings, in_a_list:
     if keys and _REVIEWS.search(keys[-1]) and (path[-1] != ANY_KEY or names.roles_among(columns, settings)):
         return _NAMED
 
-    cells = {name: cell for name, cell in columns.items() if not names.is_vague_text(name)}
+    cells = {name: cell for name, cell in columns.items() if names.key_of(name) not in names.VAGUE_TEXTS}
     texts = [name for name, cell in cells.items() if type(cell) is str or cell is None]
     if "text" in names.roles_among(texts, settings) or any(names.states(name, "text") for name in texts):
         return _TEXTS
