@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -38,14 +40,14 @@ class Intake:
 
     _memory: Memory | None = None
     _previewed: list[Layout] = field(default_factory=list)
-    _overtakers: set[int] = field(default_factory=set)
-    """The loads that went ahead of a folder's dump while it was refused or cut. Once it is loaded, their
-    dumps that come after it are loaded again, so that the outcome is that of the folder's order."""
+    _overtakers: dict[int, int] = field(default_factory=dict)
+    """The loads that went ahead of a folder's dump while it was refused or cut, each with that dump's load.
+    Their dumps that come after it are loaded again, so that the outcome is that of the folder's order."""
 
     def take(self, path: str) -> None:
         unloaded: Unloaded = {}
         why_empty: str | None = f"{path} holds no dumps. Check the path."
-        self._overtakers = set()
+        self._overtakers = {}
         try:
             for file in files_at(path, self.settings.encoding):
                 memory = self._memory = self._memory or recall(self.database, self.settings.source)
@@ -78,10 +80,11 @@ class Intake:
             self._pass_over(file, load_id, memory)
             return
 
-        settings: DumpSettings = self.settings
-        if load_id:  # It is read as it was before, whatever options the mended dump needs.
-            file, settings = replace(file, given_encoding=None), DumpSettings()
-        dump = open_dump(file, settings, self.formats, [*memory.layouts_for(file), *self._previewed])
+        layouts = [*memory.layouts_for(file), *self._previewed]
+        if load_id:
+            dump = self._reopen(file, layouts, memory.loads.get(self._overtakers[load_id]))
+        else:
+            dump = open_dump(file, self.settings, self.formats, layouts)
         if file.listed and not load_id and (parsed_id := memory.recognise_parsed(dump)):
             self._write(adopt, parsed_id, dump, file.size)
             self._pass_over(file, parsed_id, memory)
@@ -94,6 +97,14 @@ class Intake:
             self._note_overtakers(origin.turn, load.id, memory)
         else:
             self._previewed.append(dump.layout)
+
+    def _reopen(self, file: DumpFile, layouts: list[Layout], mended: Load | None) -> Dump:
+        """Like the mended dump if it has the same columns and fits, or else as it was read before."""
+        reopen = partial(open_dump, replace(file, given_encoding=None), DumpSettings(), self.formats)
+        if mended and mended.layout:
+            with suppress(ReviewmillError):
+                return reopen([*layouts, Layout.model_validate_json(mended.layout)])
+        return reopen(layouts)
 
     def _pass_over(self, file: DumpFile, load_id: int, memory: Memory) -> None:
         if load_id in memory.loads:
@@ -109,7 +120,7 @@ class Intake:
 
     def _note_overtakers(self, turn: int | None, load_id: int, memory: Memory) -> None:
         if turn is not None:
-            self._overtakers.update(other for other in memory.loads if turn < other < load_id)
+            self._overtakers.update((other, load_id) for other in memory.loads if turn < other < load_id)
 
     def _settle(self, connection: sa.Connection, path: str, unloaded: Unloaded) -> None:
         files.settle_folder(connection, self.settings.source, path)

@@ -52,6 +52,8 @@ def load_dump(
 
     load = database.write(_begin_or_resume, dump, origin, source, versions, allow_edits)
     on_progress(load, database.read(batches.waiting, [load.id]))
+    readings = [each for each in own if (each.digest, each.rows_read) == (dump.digest, dump.total)]
+    is_read_anew = any(each.fingerprint != dump.fingerprint for each in readings)
     store = ChunkStore(
         load_id=load.id,
         source=source,
@@ -59,6 +61,7 @@ def load_dump(
         versions=versions,
         overrides=allow_edits,
         own_loads=[*(each for each in own if each.id < load.id), load],
+        readings=[each.id for each in readings] if is_read_anew else [],
         repeats_are_new=dump.repeats == "new",
         vetted=None if is_trusted else frozenset([*filter(others.get, others), *(each.id for each in own)]),
         alongside=alongside - {load.id},

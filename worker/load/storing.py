@@ -1,7 +1,7 @@
 """Stores one chunk of a dump, in one transaction that also advances its load's counts."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
@@ -31,6 +31,8 @@ class ChunkStore:
     overrides: bool
     own_loads: Sequence[Load]
     """The loads of this dump or of its beginning, oldest first, with this one."""
+    readings: Collection[int]
+    """Those of them that had the same rows, if any of those read them in another way."""
     repeats_are_new: bool
     vetted: frozenset[int] | None
     """The loads whose reviews were all there to be compared with the dump, or None if it is trusted."""
@@ -54,6 +56,8 @@ class ChunkStore:
             rows = self._with_own_ids(connection, rows)
         if len(self.own_loads) > 1:
             rows = self._with_later_ids(connection, rows)
+        if self.readings:
+            rows = self._with_misread_ids(connection, rows)
         counts, keys = self._store_rows(connection, load, rows, repeated, cutoff)
         counts["rejected"] = len(bad)
         counts["unchanged"] = len(items) - len(bad) - counts["new"] - counts["changed"]
@@ -187,11 +191,31 @@ class ChunkStore:
         """Since a dump with no ids was first loaded, another may have given its reviews theirs."""
         derived = {row.review_id for row in rows.values() if row.derived}
         unknown = derived - current.find(connection, self.source, derived).keys()
-        later = history.later_ids(connection, self.source, unknown)
+        later = history.later_ids(connection, self.source, unknown, [load.id for load in self.own_loads])
         return {
             position: row._replace(review_id=later[row.review_id]) if row.review_id in later else row
             for position, row in rows.items()
         }
+
+    def _with_misread_ids(self, connection: sa.Connection, rows: Mapping[int, Row]) -> dict[int, Row]:
+        """Another date order or encoding gives a row another digest. Its place in the dump still tells it."""
+        review_ids = {row.review_id for row in rows.values()}
+        known = current.find(connection, self.source, review_ids)
+        brought = {
+            name for name, each in known.items() if current.first_load_of(each.review_key) in self.readings
+        }
+        positions = {
+            current.key_for(load_id, position): position
+            for load_id in self.readings
+            for position, row in rows.items()
+            if row.derived and not row.former_id and row.review_id not in brought
+        }
+
+        carried = dict(rows)
+        for key, review in current.read(connection, positions).items():
+            if review.review_id not in review_ids:
+                carried[positions[key]] = rows[positions[key]]._replace(former_id=review.review_id)
+        return carried
 
     def _refuse_concurrent_feed(self, load: Load, pairs: Sequence[tuple[Version, Version]]) -> None:
         """Two feeds that are loaded at the same moment are not seen by each other's vetting."""

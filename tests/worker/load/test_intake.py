@@ -127,6 +127,21 @@ def test_the_option_that_settles_it_does_not_reach_those_that_overtook_it(ledger
     assert ledger.texts() == {"a": "Fresh", "b": "Fresh"}
 
 
+@pytest.mark.parametrize("path", ["in", "in/2.csv"])
+def test_those_that_overtook_a_change_of_date_order_and_scale_follow_it_if_they_fit(ledger, path):
+    header = "text,date,rating\n"
+    ledger.write("in/1.csv", header + "First,25/03/2026,4\n")
+    ledger.write("in/2.csv", header + "Second,03/26/2026,9\n")
+    ledger.write("in/3.csv", header + "Third,04/01/2026,4\n")
+    assert ledger.take("in").refusals
+
+    assert not ledger.take(path, date_order="month-first", rating_scale=10).refusals
+    assert not ledger.take("in").refusals
+
+    read = [(each["reviewed_at"][:10], each["given_stars"]) for each in ledger.reviews().values()]
+    assert sorted(read) == [("2026-03-25", 4), ("2026-03-26", 4.5), ("2026-04-01", 2)]
+
+
 def test_the_timeout_covers_a_load_that_the_database_holds_up(cluster):
     cluster.database.prepare()
 

@@ -177,3 +177,36 @@ def test_an_id_that_was_forgotten_as_a_float_stays_out(ledger):
     ledger.load("review_id,text\n101.0,Good\n102.0,Bad\n")
 
     assert ledger.texts() == {"101": "Good"}
+
+
+def test_a_corrected_date_order_moves_reviews_that_have_no_ids(ledger):
+    content = "date,text\n04/03/2026,Good\n02/03/2026,Bad\n"
+    ledger.load(content, date_order="day-first")
+
+    corrected = ledger.load(content, date_order="month-first")
+
+    days = sorted(review["reviewed_at"][:10] for review in ledger.reviews().values())
+    assert (counts(corrected), days) == ((0, 2, 0), ["2026-02-03", "2026-04-03"])
+    assert counts(ledger.load(content + "05/03/2026,New\n", "next.csv")) == (1, 0, 2)
+
+
+def test_a_second_reading_of_a_dump_with_no_ids_can_be_taken_back(ledger):
+    content = "date,text\n04/03/2026,Good\n02/03/2026,Bad\n"
+    ledger.load(content, date_order="day-first")
+    first = ledger.reviews()
+
+    forget_load(ledger.database, ledger.load(content, date_order="month-first").id, 10)
+    assert ledger.reviews() == first
+
+    ledger.load(content, date_order="month-first")
+    ledger.load(content, date_order="day-first")
+    assert ledger.reviews() == first
+
+
+def test_a_corrected_encoding_replaces_reviews_that_have_no_ids(ledger):
+    (path := ledger.folder / "greek.csv").write_bytes("text,stars\nΠολύ καλό,4\n".encode("cp1253"))
+    ledger.load_file(path, encoding="cp1252")
+
+    ledger.load_file(path, encoding="cp1253")
+
+    assert [*ledger.texts().values()] == ["Πολύ καλό"]

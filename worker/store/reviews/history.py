@@ -62,10 +62,17 @@ def read(connection: sa.Connection, stored: Mapping[int, Version]) -> dict[int, 
     return {key: found[key] or [review] for key, review in stored.items()}
 
 
-def later_ids(connection: sa.Connection, source: str, former_ids: Collection[str]) -> dict[str, str]:
-    """The present id of each review that was once stored under one of these."""
+def later_ids(
+    connection: sa.Connection, source: str, former_ids: Collection[str], besides: Collection[int]
+) -> dict[str, str]:
+    """The id that another load has since given to each review that was stored under one of these."""
+    given = versions.alias()
     query = sa.select(versions.c.review_id, reviews.c.review_id).where(
-        reviews.c.review_key == versions.c.review_key, reviews.c.source == source
+        reviews.c.review_key == versions.c.review_key,
+        reviews.c.source == source,
+        given.c.review_key == reviews.c.review_key,
+        given.c.review_id == reviews.c.review_id,
+        given.c.load_id.not_in(besides),
     )
     return {
         former: present
