@@ -210,3 +210,14 @@ def test_a_corrected_encoding_replaces_reviews_that_have_no_ids(ledger):
     ledger.load_file(path, encoding="cp1253")
 
     assert [*ledger.texts().values()] == ["Πολύ καλό"]
+
+
+@pytest.mark.parametrize("header", ["review_id,date,text", "shelf,date,text"])
+def test_a_misreading_that_two_dumps_shared_goes_once_both_are_read_anew(ledger, header):
+    first = f"{header}\na,02/03/2026,Bad\n"
+    for order in ("day-first", "month-first"):
+        ledger.load(first, "1.csv", date_order=order)
+        ledger.load(first + "b,01/03/2026,Good\n", "2.csv", date_order=order)
+
+    days = sorted(review["reviewed_at"][:10] for review in ledger.reviews().values())
+    assert days == ["2026-01-03", "2026-02-03"]

@@ -115,8 +115,14 @@ def replace(
 ) -> Revised:
     """Set aside what only these earlier loads of a dump said. A stub that only a cut load held is removed."""
     earlier = {*misread, *cut}
+    is_replaced = (loads.c.source == source) & loads.c.replaced_by.is_not(None)
+    replaced = {*earlier, *connection.scalars(sa.select(loads.c.id).where(is_replaced))}
+
+    # A misreading that two dumps shared stood for the second one's sake, when the first was read anew.
+    repeated = {each for _, some in _repeats(connection, loads.c.id.in_(misread)) for each in some}
     said = _first_said(connection, earlier)
-    wrong = said - _repeaters(connection, source, said, besides=earlier).keys()
+    said |= repeated and repeated & _first_said(connection, replaced - earlier)
+    wrong = said - _repeaters(connection, source, said, besides=replaced).keys()
 
     def set_aside(key: int, history: list[Version]) -> list[Version]:
         revised = [
