@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 
 import sqlalchemy as sa
 
-from reviewmill.dumps import Dump, DumpFile, DumpFormat, Layout, NoReviewsError, files_at, open_dump
+from reviewmill.dumps import Dump, DumpFile, DumpFormat, Layout, NoReviewsError, Row, files_at, open_dump
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
 from reviewmill.settings.dumps import DumpSettings
@@ -16,6 +17,9 @@ from reviewmill.worker.load.recognition import Memory, Origin, adopt, recall
 from reviewmill.worker.store import files
 from reviewmill.worker.store.database import Database, OutageError
 from reviewmill.worker.store.loads import Load
+from reviewmill.worker.store.reviews import forgotten
+
+IDS_AT_A_TIME = 5000
 
 Unloaded = dict[str, tuple[str | None, int]]
 """By a file's name, its refusal if any, and its turn."""
@@ -90,6 +94,7 @@ class Intake:
             self._pass_over(file, parsed_id, memory)
             return
 
+        self._carry_forgetting(file, dump, memory)
         origin = memory.origin_of(file, is_listed=file.listed and not load_id)
         self._memory = None
         if load := self.load(dump, origin):
@@ -105,6 +110,30 @@ class Intake:
             with suppress(ReviewmillError):
                 return reopen([*layouts, Layout.model_validate_json(mended.layout)])
         return reopen(layouts)
+
+    def _carry_forgetting(self, file: DumpFile, dump: Dump, memory: Memory) -> None:
+        """Read in another way, a file's rows may get other ids. Those that were forgotten stay out."""
+        source = self.settings.source
+        earlier = [load for load in memory.loads.values() if load.digest == dump.digest]
+        if self.dry_run or not earlier or earlier[-1].fingerprint == dump.fingerprint:
+            return
+        if not self.database.read(forgotten.has_any, source):
+            return
+
+        try:
+            before = self._reopen(file, memory.layouts_for(file), None)
+        except ReviewmillError:  # As when the plugin that read it is gone.
+            return
+        if len({(each.total, each.layout.options.get("records")) for each in (before, dump)}) > 1:
+            return  # These are other rows.
+
+        renamed = (
+            (old.review_id, new.review_id)
+            for old, new in zip(before, dump, strict=True)
+            if isinstance(old, Row) and isinstance(new, Row) and old.review_id != new.review_id
+        )
+        while some := dict(islice(renamed, IDS_AT_A_TIME)):
+            self._write(forgotten.carry_over, source, some)
 
     def _pass_over(self, file: DumpFile, load_id: int, memory: Memory) -> None:
         if load_id in memory.loads:

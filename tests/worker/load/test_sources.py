@@ -221,3 +221,18 @@ def test_a_misreading_that_two_dumps_shared_goes_once_both_are_read_anew(ledger,
 
     days = sorted(review["reviewed_at"][:10] for review in ledger.reviews().values())
     assert days == ["2026-01-03", "2026-02-03"]
+
+
+def test_a_forgotten_review_stays_out_when_its_dump_is_read_anew(ledger):
+    content = "date,text\n04/03/2026,Good\n02/03/2026,Private\n"
+    ledger.load(content, date_order="day-first")
+    forget_reviews(
+        ledger.database,
+        "default",
+        ledger.column("SELECT review_id FROM review_sentiment WHERE text = 'Private'"),
+    )
+
+    ledger.load(content, date_order="month-first")
+    ledger.load(content + "05/03/2026,New\n", "next.csv")
+
+    assert sorted(ledger.texts().values()) == ["Good", "New"]

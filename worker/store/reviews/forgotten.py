@@ -1,6 +1,6 @@
 """What a source keeps out: the ids of forgotten reviews, and whatever is dated before its cut-off."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -12,7 +12,7 @@ from reviewmill.worker.store.bulk import among, in_slices, insert_rows
 def among_ids(connection: sa.Connection, source: str, review_ids: Collection[str]) -> dict[str, bool]:
     """Those that are kept out, each with whether it is for its age."""
     query = sa.select(forgotten.c.review_id, forgotten.c.by_age).where(forgotten.c.source == source)
-    if connection.scalar(query.limit(1)) is None:
+    if not has_any(connection, source):
         return {}
     return {
         review_id: by_age
@@ -39,6 +39,17 @@ def keep_out(connection: sa.Connection, source: str, review_ids: Collection[str]
         connection.execute(forgotten.update().where(these).values(by_age=False))
     rows = [{"source": source, "review_id": each, "by_age": by_age} for each in {*review_ids} - {*known}]
     insert_rows(connection, forgotten, rows)
+
+
+def has_any(connection: sa.Connection, source: str) -> bool:
+    return connection.scalar(all_ids(source).limit(1)) is not None
+
+
+def carry_over(connection: sa.Connection, source: str, new_ids: Mapping[str, str]) -> None:
+    """Keep out under its new id each of these reviews that is kept out under its old one."""
+    known = among_ids(connection, source, new_ids)
+    for by_age in (True, False):
+        keep_out(connection, source, [new_ids[old] for old in known if known[old] == by_age], by_age=by_age)
 
 
 def all_cutoffs(connection: sa.Connection) -> dict[str, datetime]:
