@@ -15,13 +15,13 @@ from reviewmill.inference.text.windows import Floats, Integers, Tokens
 STATEMENT_TAGS = 1 + 2 * len(STATEMENT_KINDS)
 
 # These gave the best precision and recall on held-out reviews.
-INSIDE_THRESHOLD = 0.18
-BEGINS_THRESHOLD = 0.55
-LEAST_CONFIDENCE = 0.38
+INSIDE_THRESHOLD = 0.12
+BEGINS_THRESHOLD = 0.45
+LEAST_CONFIDENCE = 0.4
 
 # A span's confidence is a logistic regression, fitted on those reviews, on its tokens' mean probability and
 # the logarithm of their count. A faint clause is a statement more often than a faint word is.
-PROBABILITY_WEIGHT, LENGTH_WEIGHT, BIAS = 5.9, 0.9, -4.9
+PROBABILITY_WEIGHT, LENGTH_WEIGHT, BIAS = 4.9, 0.9, -4.1
 
 # No statement begins or ends with a conjunction, or ends with the start of another clause.
 _LOOSE_START = re.compile(r"(?i)(?:(?:and|but|or|because|although|though|however|which|that|plus)\b[\s,]*)+")
