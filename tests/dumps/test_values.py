@@ -167,7 +167,7 @@ def test_a_zone_in_the_columns_name_is_applied(read):
     assert read("text,Date (PST)\nGood,2026-03-04 12:00\n").rows[0].reviewed_at.hour == 20
 
 
-@pytest.mark.parametrize("zone", ["IST", "WITA", "Mars/Olympus", "Gulf Standard Time"])
+@pytest.mark.parametrize("zone", ["IST", "XYZ", "WITA", "Mars/Olympus", "Gulf Standard Time"])
 def test_an_unknown_or_ambiguous_zone_is_not_taken_for_utc(read, zone):
     outcome = read(f"text,date\nGood,2026-03-04 12:00 {zone}\n")
 

@@ -47,6 +47,17 @@ def test_each_term_gets_its_own_opinion_words():
     assert [(m.term, m.opinion) for m in result.aspects] == [("waiter", "rude"), ("soup", "delicious")]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The mattress is lumpy and the duvet is lovely",
+        "The help desk was useless, though the battery life is long",
+    ],
+)
+def test_a_term_does_not_take_its_neighbours_verdict(text):
+    assert [mention.polarity for mention in analyze(text).aspects] == ["negative", "positive"]
+
+
 def test_a_review_in_another_language_is_skipped():
     result = analyze("La comida estaba fría y el servicio fue muy lento, no volveremos nunca.")
     assert (result.status, result.language, result.predicted_stars) == ("skipped", "es", None)

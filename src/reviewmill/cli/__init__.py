@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from reviewmill.cli import analysis, answers, operation, plugins, themes, training
+from reviewmill.cli import analysis, answers, plugins, themes, training
+from reviewmill.cli.etl import operation
 from reviewmill.cli.terminal import escape_what_stdout_lacks, printable
 from reviewmill.errors import ExitStatus, ReviewmillError
 

@@ -25,7 +25,7 @@ _ZONE_HOURS |= {"jst": 9, "aest": 10, "aedt": 11}
 _ZONE_PLACES = """et eastern America/New_York, ct central America/Chicago, mt mountain America/Denver,
     pt pacific America/Los_Angeles, mez mesz Europe/Berlin, msk мск Europe/Moscow, kst Asia/Seoul,
     hkt Asia/Hong_Kong, sgt Asia/Singapore, nzst nzdt Pacific/Auckland, wib Asia/Jakarta"""
-_ABBREVIATION = r"(?!(?:at|sat|oct|okt|sept?)\b)(?:[a-z]{1,4}t|msk|мск|mes?z|wib|wita)\b"
+_ABBREVIATION = r"(?!(?:at|sat|oct|okt|sept?|uhr|uur|hrs)\b)(?:[a-z]{1,4}t|[a-z]{3,4}$|msk|мск|mes?z)\b"
 _OTHER_ZONE = re.compile(rf" ?[(\[]?([a-z]+/[\w/+-]+|[a-z][a-z ]* time\b|{_ABBREVIATION})")
 _available = cache(available_timezones)
 _UNAPPLIED = "?"  # Starts the name of a zone that `in_utc` has yet to apply.

@@ -9,7 +9,7 @@ from functools import partial
 import typer
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from reviewmill.cli.preview import show_mapping, show_preview, show_unreadable
+from reviewmill.cli.etl.preview import show_mapping, show_preview, show_unreadable
 from reviewmill.cli.terminal import progress, say, warn
 from reviewmill.dumps import Dump
 from reviewmill.errors import ExitStatus, ReviewmillError

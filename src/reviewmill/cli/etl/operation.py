@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from reviewmill.cli import forgetting, status, upgrade
+from reviewmill.cli.etl import forgetting, status, upgrade
 from reviewmill.cli.options import ANALYZER_OPTIONS, with_settings
 from reviewmill.cli.session import log_with_times, session
 from reviewmill.settings import Settings
@@ -44,7 +44,7 @@ def run(settings: Settings, dumps: Dumps, allow_edits: AllowEdits = False, dry_r
         if not is_url(settings.db) and not Path(settings.db).expanduser().exists():
             pool.warm(1)
 
-        from reviewmill.cli.jobs import load_and_score
+        from reviewmill.cli.etl.jobs import load_and_score
         from reviewmill.worker.queue.local import LocalDispatcher
 
         return load_and_score(LocalDispatcher(settings, pool), settings, dumps, allow_edits=allow_edits)
@@ -65,7 +65,7 @@ def enqueue(
         return _preview(settings, dumps)
 
     with session():
-        from reviewmill.cli.jobs import deadline, load_and_score
+        from reviewmill.cli.etl.jobs import deadline, load_and_score
         from reviewmill.worker.queue.remote import RemoteDispatcher
 
         dispatcher = RemoteDispatcher(settings, wait=wait, timeout=timeout)
@@ -97,7 +97,7 @@ def rescore(
 ) -> None:
     """Redo just the results that are stale, missing or failed."""
     with session():
-        from reviewmill.cli import jobs
+        from reviewmill.cli.etl import jobs
 
         if dry_run:
             jobs.preview_rescore(settings)
@@ -115,7 +115,7 @@ def rescore(
 
 
 def _preview(settings: Settings, dumps: list[str]) -> None:
-    from reviewmill.cli.jobs import preview_dumps
+    from reviewmill.cli.etl.jobs import preview_dumps
 
     preview_dumps(settings, dumps)
 

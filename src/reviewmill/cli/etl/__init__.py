@@ -1,0 +1,1 @@
+"""The commands that load, score and look after reviews."""
