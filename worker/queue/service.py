@@ -28,6 +28,9 @@ from reviewmill.worker.store.database import Database
 
 log = logging.getLogger(__name__)
 
+THEME_POLL_SECONDS = 0.5
+"""`enqueue --wait` waits for themes too, so a load's end must be noticed soon."""
+
 
 class Service:
     """A Celery app, and the batch runner that its task calls. Nothing is started until a worker starts."""
@@ -68,8 +71,11 @@ class Service:
             raise
 
         stand_ins = [self._score_without_redis] * batches_at_once(self._pool)
-        for job in (self._heartbeat, self._republish, self._runner.themes.update_in_turn, *stand_ins):
+        for job in (self._heartbeat, self._republish, *stand_ins):
             self._jobs.repeat(job, self._runner.heartbeat_seconds, partial(self._log_error, job))
+
+        update_themes = self._runner.themes.update_in_turn
+        self._jobs.repeat(update_themes, THEME_POLL_SECONDS, partial(self._log_error, update_themes))
         log.info(
             "ready on %s and %s; processes: %d; analyzers: %s",
             self._database.name,
