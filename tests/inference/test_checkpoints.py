@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from reviewmill import ReviewmillError, analyze
-from reviewmill.inference.checkpoints import MANIFEST, bundled_checkpoint, find_head
+from reviewmill.inference.checkpoints import MANIFEST, HeadManifest, bundled_checkpoint, find_head
 
 
 @pytest.fixture
@@ -45,3 +45,13 @@ def test_a_cut_off_graph_is_refused(stars_alone):
 def test_a_folder_of_something_else_is_refused(tmp_path):
     with pytest.raises(ReviewmillError, match="is not a checkpoint"):
         find_head("stars", [tmp_path])
+
+
+def test_a_head_of_format_1_keeps_its_digest_and_reads_no_titles(tmp_path):
+    (tmp_path / "model.onnx").write_bytes(b"graph")
+    (tmp_path / "manifest.json").write_text(
+        '{"format": 1, "digest": "6757ae1b5dba19dd", "encoder": "abc", "languages": ["en"], "design": {}}'
+    )
+    manifest = HeadManifest.read(tmp_path)
+    manifest.verify(tmp_path)
+    assert not manifest.titles
