@@ -35,10 +35,8 @@ class AspectTerms(HeadAnalyzer):
 
     def _with_listed_terms(self, terms: list["Phrase"], encoded: EncodedReview) -> list["Phrase"]:
         """A noun alone under "disliked" has no verdict to give it away, so a faint sign is enough."""
-        items, found = (
-            terse_items(encoded.review, encoded.text.tokens.sentences),
-            [term.span for term in terms],
-        )
+        items = terse_items(encoded.review, encoded.text.tokens.sentences)
+        found = [term.span for term in terms]
         faint = [
             each
             for each in self.head.tag_text(encoded.text, LISTED_THRESHOLD)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from reviewmill.contract import SENTIMENTS, Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
-from reviewmill.inference.text.sentences import Span, overlaps
+from reviewmill.inference.text.sentences import overlaps
 from reviewmill.plugins.pros_and_cons import COLUMN_ODDS, sentiment_of_column, terse_items
 from reviewmill.settings import Settings
 
@@ -16,10 +16,11 @@ class Polarity(HeadAnalyzer):
     needs = ("ate",)
 
     def find(self, encoded: EncodedReview) -> list[Finding]:
-        findings = []
+        review, findings = encoded.review, []
+        terse = terse_items(review, encoded.text.tokens.sentences) if review.pros or review.cons else []
         for term, probabilities in self.head.classify_terms(encoded.text, encoded.terms):
-            if column := sentiment_of_column(encoded.review, term):
-                probabilities = _in_column(probabilities, column, term, encoded)
+            if column := sentiment_of_column(review, term):
+                probabilities = _in_column(probabilities, column, is_terse=overlaps(term, terse))
 
             negative, _, positive = probabilities
             polarity = SENTIMENTS[probabilities.index(max(probabilities))]
@@ -29,8 +30,8 @@ class Polarity(HeadAnalyzer):
         return findings
 
 
-def _in_column(probabilities: list[float], column: str, term: Span, encoded: EncodedReview) -> list[float]:
-    if overlaps(term, terse_items(encoded.review, encoded.text.tokens.sentences)):
+def _in_column(probabilities: list[float], column: str, *, is_terse: bool) -> list[float]:
+    if is_terse:
         return [float(name == column) for name in SENTIMENTS]
 
     odds = [

@@ -30,8 +30,6 @@ _VERDICTS = _words(
     "problems quality terrible unhelpful unreliable wanted well worse worst"
 )
 
-_FILLERS = _words("a an are is the was")
-
 # Embeddings hold these nearly alike, and a business must tell them apart.
 _PAIRS = (
     "big/small large/small long/short loose/tight loosely/tightly narrow/wide thick/thin heavy/light "

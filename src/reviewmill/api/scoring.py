@@ -67,10 +67,10 @@ def score(
     if aspects and not {"ate", "polarity"} <= pipeline.analyzers.keys():
         raise ReviewmillError("Judging named aspects needs the analyzers ate and polarity. Switch them on.")
 
-    analyses = iter(pipeline.run([review for review in reviews if not says_nothing(review.text)]))
+    to_score = {place: review for place, review in enumerate(reviews) if not says_nothing(review.text)}
+    analyses = dict(zip(to_score, pipeline.run(list(to_score.values())), strict=True))
     return [
-        make_result(each, {} if says_nothing(each.text) else next(analyses), pipeline.versions)
-        for each in reviews
+        make_result(each, analyses.get(place, {}), pipeline.versions) for place, each in enumerate(reviews)
     ]
 
 
