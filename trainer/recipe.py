@@ -1,5 +1,6 @@
 """A recipe: the settings of one training run, kept in a TOML file."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
@@ -58,8 +60,14 @@ class DataSet(BaseModel):
     star_shares: StarShares | None = None
     """Those to expect in dumps of this file's kind, in place of the recipe's."""
     pretokenised: bool = False
+    quotes_only: bool = False
+    """Its texts are nothing but statements, so their themes are learnt, and not where they stand."""
+    foreign: bool = False
+    """The sentence encoder cannot read its language, so a statement learns its theme's name alone."""
+    translation_of: Path | None = None
+    """The file of its texts' originals, by `pair`. The statements that a teacher finds there carry over."""
     teacher_labels: int | None = Field(default=None, ge=0)
-    """How many of the file's texts a teacher labels. By default, all those with no aspects marked."""
+    """How many of the file's texts a teacher labels. By default, the recipe's number."""
     teacher_passages: int = Field(default=0, ge=0)
     """How many short passages it labels besides: those that the backbone's own heads are least sure of."""
     teacher_epochs: float | None = Field(default=None, ge=0)
@@ -111,6 +119,10 @@ class Recipe(BaseModel):
     """The width of Houlsby adapters, which learn in the encoder's place."""
     lora: int = Field(default=0, ge=0)
     """The rank of LoRA updates, which learn in the encoder's place."""
+    layers: PositiveInt | None = None
+    """How many of its lowest layers the encoder keeps. Fewer score faster."""
+    vocabulary: PositiveInt | None = None
+    """How many tokens a SentencePiece encoder keeps. Fewer make a smaller checkpoint."""
     feed_forward: PositiveInt | None = None
     """How many units of each feed-forward layer a BERT or RoBERTa keeps. Fewer score faster."""
     blend: float = Field(default=0, ge=0, lt=1)
@@ -160,6 +172,8 @@ class Recipe(BaseModel):
     longest_text: int | None = Field(default=None, gt=0)
     """Texts of more characters are left out, which gives more labels for the same time."""
 
+    teacher_labels: int | None = Field(default=None, ge=0)
+    """How many texts of each file a teacher labels. By default, all those with no aspects marked."""
     dev_share: float = Field(default=0.05, ge=0, lt=1)
     sets: tuple[DataSet, ...] = ()
     """Files to take from the folder that is given as data."""
@@ -171,6 +185,13 @@ class Recipe(BaseModel):
     def _labels_may_be_a_number(cls, values: dict[str, Any]) -> dict[str, Any]:
         return values | {"labels": str(values["labels"])} if values.get("labels") else values
 
+    @field_validator("sets", "test_sets", mode="before")
+    @classmethod
+    def _paths_may_have_braces(cls, entries: Any) -> Any:
+        return (
+            [each for entry in entries for each in _expanded(entry)] if isinstance(entries, list) else entries
+        )
+
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
         pretrained = self.backbone != "bundled" or self.frozen_layers or self.adapters or self.lora
@@ -178,14 +199,29 @@ class Recipe(BaseModel):
             raise ValueError("a word-level model takes no backbone, frozen_layers, adapters, lora or paired")
         if sum(map(bool, (self.adapters, self.lora, self.feed_forward))) > 1:
             raise ValueError("choose one of adapters, lora and feed_forward")
-        if self.blend and (self.words or self.adapters or self.lora or self.feed_forward or self.paired):
-            raise ValueError("blend goes with none of words, adapters, lora, feed_forward and paired")
+        is_pruned = self.layers or self.vocabulary or self.feed_forward
+        if self.blend and (self.words or self.adapters or self.lora or is_pruned or self.paired):
+            raise ValueError("blend goes with none of words, adapters, lora, paired and a pruned encoder")
         if self.patience and not self.keep_best:
             raise ValueError("patience needs keep_best, which says what counts as better")
         return self
 
     def changed(self, changes: Mapping[str, object]) -> "Recipe":
         return _validated(self.model_dump(), changes, "The recipe")
+
+
+def _expanded(entry: Any) -> list[Any]:
+    """An entry with `{de,fr}` in a path stands for one with each name, which also fills any `{}`."""
+    paths = [entry.get("path"), entry.get("labels")] if isinstance(entry, dict) else [entry]
+    if not (braces := re.search(r"\{([^{}]+)\}", " ".join(map(str, paths)))):
+        return [entry]
+
+    def filled(value: Any, name: str) -> Any:
+        if isinstance(value, dict):
+            return {key: filled(each, name) for key, each in value.items()}
+        return value.replace(braces[0], name).replace("{}", name) if isinstance(value, str) else value
+
+    return [filled(entry, name.strip()) for name in braces[1].split(",")]
 
 
 def load_recipe(name: str, **changes: object) -> Recipe:

@@ -15,14 +15,15 @@ import transformers
 from filelock import FileLock, Timeout
 
 from reviewmill.errors import ReviewmillError
+from reviewmill.inference.checkpoints import heads_in
 from reviewmill.inference.engines.devices import gpu_count, trying_gpu
 from reviewmill.settings.models import Device
 from reviewmill.trainer.data.checks import labelled_tasks, languages_of, report_misaligned
-from reviewmill.trainer.data.corpus import Part, Sources, read_parts
+from reviewmill.trainer.data.corpus import OWN_LABELS, Part, Sources, read_parts
 from reviewmill.trainer.data.leakage import write_fingerprints
 from reviewmill.trainer.data.sampling import Sample, held_out_samples, plan_samples
 from reviewmill.trainer.distill.completion import completed, is_partial
-from reviewmill.trainer.distill.teacher import MODEL_LABELLED, Teacher
+from reviewmill.trainer.distill.teacher import Teacher
 from reviewmill.trainer.evaluation.measuring import predict_labelled
 from reviewmill.trainer.evaluation.pipelines import pipeline_of, unquantised_pipeline
 from reviewmill.trainer.loop.fit import fit
@@ -148,11 +149,13 @@ def _fit(run: Run, recipe: Recipe, parts: Sequence[Part], folder: Path) -> _Fitt
         raise ReviewmillError("A search needs held-out texts to compare by. Give more data, or --dev.")
 
     for part in parts:
-        if part.labels != MODEL_LABELLED and model.heads.keys() != {"stars"}:
+        if part.labels == OWN_LABELS and model.heads.keys() != {"stars"}:
             report_misaligned(part, backbone.tokenizer)
     for name, head in model.heads.items():
-        inherited = backbone.checkpoint / name if backbone.checkpoint and head.is_inherited else None
-        TASKS[name].prepare(head, parts, recipe, inherited)
+        earlier = backbone.checkpoint if head.is_inherited else run.teacher
+        TASKS[name].prepare(
+            head, parts, recipe, earlier / name if earlier and name in heads_in(earlier) else None
+        )
     if recipe.class_weights:
         model.balance([sample.example for sample in samples])
     if recipe.feed_forward:

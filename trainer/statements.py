@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from reviewmill.trainer.data.corpus import Part
+    from reviewmill.trainer.distill.theme_targets import Group
     from reviewmill.trainer.model.batch import EncodedBatch
     from reviewmill.trainer.model.heads import Head, StatementHead
     from reviewmill.trainer.recipe import Recipe
@@ -42,9 +43,9 @@ LEAST_OVERLAP = 1 / 3
 class _Located:
     """A gold statement, with its rows among a batch's vectors."""
 
-    file: Path
-    quote: str
+    group: Group
     theme: str | None
+    target: Tensor
     rows: slice
 
 
@@ -62,14 +63,11 @@ class Statements(Task):
 
         return StatementHead(width, design)
 
-    def prepare(self, head: Head, parts: Sequence[Part], recipe: Recipe, inherited: Path | None) -> None:
+    def prepare(self, head: Head, parts: Sequence[Part], recipe: Recipe, earlier: Path | None) -> None:
         from reviewmill.trainer.distill.theme_targets import theme_targets
 
-        files: dict[Path, list[Example]] = {}
-        for part in parts:
-            files.setdefault(part.source.path, []).extend([*part.train, *part.dev])
-        earlier = ThemeNames.read(inherited / THEME_NAMES) if inherited else None
-        _own(head).targets = theme_targets(files, recipe.sentence_encoder, earlier)
+        names = ThemeNames.read(earlier / THEME_NAMES) if earlier else None
+        _own(head).targets = theme_targets(parts, recipe.sentence_encoder, names)
         _own(head).theme_weight = recipe.theme_weight
 
     def write_extras(self, head: Head, folder: Path) -> None:
@@ -83,36 +81,35 @@ class Statements(Task):
     def loss(self, batch: EncodedBatch, heads: Mapping[str, Head]) -> Output | None:
         from torch.nn.functional import cross_entropy
 
+        from reviewmill.trainer.distill.theme_targets import group_of
+
         if not (texts := batch.labelled_for(self)):
             return None
 
-        tags = np.full(len(batch.vectors), UNLABELLED)
-        located = []
+        head, tags, located = _own(heads[self.name]), np.full(len(batch.vectors), UNLABELLED), []
         for text in texts:
-            example, first = text.sample.example, text.first
+            sample, first = text.sample, text.first
             for field, tokens in text.fields.items():
                 ranges = {
                     tokens.covering(each.span): each
-                    for each in example.statements or ()
+                    for each in sample.example.statements or ()
                     if each.field == field
                 }
                 ranges = {(start, end): each for (start, end), each in ranges.items() if start < end}
-                kinds = [(within, each.kind) for within, each in ranges.items()]
-                tags[first : first + len(tokens.ids)] = to_statement_tags(kinds, len(tokens.ids))
+                if not sample.source.quotes_only:
+                    kinds = [(within, each.kind) for within, each in ranges.items()]
+                    tags[first : first + len(tokens.ids)] = to_statement_tags(kinds, len(tokens.ids))
+                group = group_of(sample.source, sample.example)
                 located += [
-                    _Located(
-                        text.sample.source.path,
-                        example.quote(each),
-                        each.theme,
-                        slice(first + start, first + end),
-                    )
+                    _Located(group, each.theme, target, slice(first + start, first + end))
                     for (start, end), each in ranges.items()
+                    if (target := head.targets.of(sample, each)) is not None
                 ]
                 first += len(tokens.ids)
 
-        head, labelled = _own(heads[self.name]), batch.tensor(tags != UNLABELLED)
+        labelled = batch.tensor(tags != UNLABELLED)
         logits, targets = head.logits(batch.vectors)[labelled], batch.tensor(tags)[labelled]
-        loss = cross_entropy(logits, targets)
+        loss = cross_entropy(logits, targets, reduction="sum") / max(len(targets), 1)
         if located:
             loss = loss + head.theme_weight * _theme_loss(head, batch, located)
         return Output(loss, targets, logits.argmax(-1))
@@ -137,22 +134,23 @@ def _own(head: Head) -> StatementHead:
 
 def _theme_loss(head: StatementHead, batch: EncodedBatch, located: Sequence[_Located]) -> Tensor:
     """The contrast parts names that a sentence encoder holds alike, such as "runs small" and "runs large"."""
+    import torch
     from torch.nn.functional import cross_entropy
 
-    located = sorted(located, key=lambda each: each.file)
+    located = sorted(located, key=lambda each: each.group)
     shares = np.zeros((len(located), len(batch.vectors)), dtype=np.float32)
     for row, each in enumerate(located):
         shares[row, each.rows] = 1 / (each.rows.stop - each.rows.start)
     vectors: Tensor = head.embedder(batch.tensor(shares) @ batch.vectors)
 
     targets = head.targets
-    wanted = batch.tensor(targets.of([each.quote for each in located], [each.theme for each in located]))
+    wanted = batch.tensor(torch.stack([each.target for each in located]))
     loss = COSINE_WEIGHT * (1 - (vectors * wanted).sum(-1)).sum()
 
-    themed = [(row, each.file, targets.rows[each.theme]) for row, each in enumerate(located) if each.theme]
-    for file, group in groupby(themed, key=lambda each: each[1]):
-        rows, _, names = zip(*group, strict=True)
-        rivals = targets.rivals[file]
+    themed = [(row, each.group, targets.rows[each.theme]) for row, each in enumerate(located) if each.theme]
+    for group, members in groupby(themed, key=lambda each: each[1]):
+        rows, _, names = zip(*members, strict=True)
+        rivals = targets.rivals[group]
         logits = vectors[list(rows)] @ batch.tensor(targets.embeddings[rivals]).T / CONTRAST_TEMPERATURE
         gold = batch.tensor(np.searchsorted(rivals, names))
         loss = loss + CONTRAST_WEIGHT * cross_entropy(logits, gold, reduction="sum")

@@ -63,8 +63,8 @@ class Task(ABC):
     def measures(self, predictions: Sequence[Prediction]) -> dict[str, Scores]:
         """Each measure that the labels allow, by name."""
 
-    def prepare(self, head: Head, parts: Sequence[Part], recipe: Recipe, inherited: Path | None) -> None:  # noqa: B027
-        """Work out what the loss needs from all the data. `inherited` is the head's earlier folder."""
+    def prepare(self, head: Head, parts: Sequence[Part], recipe: Recipe, earlier: Path | None) -> None:  # noqa: B027
+        """Work out what the loss needs. `earlier` is the head that it goes on from, or else the teacher's."""
 
     def write_extras(self, head: Head, folder: Path) -> None:  # noqa: B027
         """Write what its analyzer needs besides the head's graph."""

@@ -90,14 +90,16 @@ def _expand(recipe: Recipe, sources: Sources) -> tuple[list[DataSet], list[Path]
     test_files = list(sources.tests)
     for path in sources.data:
         if recipe.sets and path.is_dir():
-            sets += [
-                each.model_copy(update={"path": (Path() if each.local else path) / each.path})
-                for each in recipe.sets
-            ]
+            sets += [_placed(each, Path() if each.local else path) for each in recipe.sets]
             test_files += [path / name for name in recipe.test_sets]
         else:
             sets.append(DataSet(path=path))
     return sets, test_files
+
+
+def _placed(source: DataSet, folder: Path) -> DataSet:
+    originals = source.translation_of and folder / source.translation_of
+    return source.model_copy(update={"path": folder / source.path, "translation_of": originals})
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from reviewmill.contract import SENTIMENTS, Field
 from reviewmill.inference.ratings import SENTIMENT_OF
 from reviewmill.inference.text.sentences import Span
+from reviewmill.inference.text.windows import UNSPACED
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,8 @@ class Statement:
     span: Span
     kind: str
     theme: str | None = None
+    vector: bytes | None = None
+    """From a teacher, in place of a theme."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +68,10 @@ class Example:
     statements: tuple[Statement, ...] | None = None
     denied: tuple[Denial, ...] | None = None
     """Set where the spans that are labelled may not be all. Only these are then known to be none."""
+    pair: str | None = field(default=None, repr=False)
+    """The same for a text and its translations."""
+    business: str | None = field(default=None, repr=False)
+    """Where a file holds many kinds, the one whose themes this text's are to be told from."""
 
     def quote(self, statement: Statement) -> str:
         return (self.text if statement.field == "text" else self.title or "")[slice(*statement.span)]
@@ -95,7 +102,8 @@ def rated(text: str, rating: float, title: str | None = None) -> Example:
 
 
 _ADDED_SPACE = re.compile(
-    r" (?=[.,!?;:%)\]]|n't\b|' ?(?:s|t|m|d|re|ve|ll)\b)|(?<=[(\[$]) |(?<=') (?=(?:s|t|m|d|re|ve|ll)\b)",
+    r" (?=[.,!?;:%)\]]|n't\b|' ?(?:s|t|m|d|re|ve|ll)\b)|(?<=[(\[$]) |(?<=') (?=(?:s|t|m|d|re|ve|ll)\b)"
+    rf"| (?=[{UNSPACED}\u3000-\u303f\uff00-\uff20])|(?<=[{UNSPACED}]) ",
     re.IGNORECASE,
 )
 

@@ -1,4 +1,4 @@
-"""Distillation: a stronger checkpoint labels the aspects of reviews that have no such labels."""
+"""Distillation: a stronger checkpoint labels the aspects of reviews, and the statements of translations."""
 
 import hashlib
 import logging
@@ -20,6 +20,7 @@ from reviewmill.trainer.data.examples import Aspect, Example
 from reviewmill.trainer.data.readers import read_examples
 from reviewmill.trainer.data.readers.spans import write_spans
 from reviewmill.trainer.data.sampling import draw
+from reviewmill.trainer.distill.alignment import Aligner
 from reviewmill.trainer.distill.uncertainty import most_uncertain, passages
 from reviewmill.trainer.evaluation.pipelines import pipeline_of
 from reviewmill.trainer.evaluation.predictions import Found, predict
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 TEXTS_PER_FILE = 1000
 SCREENED_PER_PASSAGE = 4
 MODEL_LABELLED = "aspects model-labelled by the teacher"
+CARRIED_OVER = "its own aspects, and statements model-labelled by the teacher in the originals"
 
 
 @dataclass
@@ -50,24 +52,36 @@ class Teacher:
             )
 
         for part in parts:
-            if labelled := [*self._whole_texts(part), *self._uncertain_passages(part)]:
+            if originals := part.source.translation_of:
+                labelled, labels = list(self._translations(part, originals)), CARRIED_OVER
+            else:
+                labelled, labels = [*self._whole_texts(part), *self._uncertain_passages(part)], MODEL_LABELLED
+            if labelled:
                 kept = part.source.model_dump(include={"path", "labels", "star_shares", "credit"})
-                source = DataSet(**kept, epochs=part.source.teacher_epochs)
-                yield Part(source, labelled, dev=[], labels=MODEL_LABELLED)
+                yield Part(DataSet(**kept, epochs=part.source.teacher_epochs), labelled, [], labels=labels)
 
             # Ratings that are rare would otherwise be left with too few texts, so the whole part stays.
             yield part
 
     def _whole_texts(self, part: Part) -> Iterator[Example]:
-        unlabelled = [example for example in part.train if example.aspects is None]
-        count = len(unlabelled) if part.source.teacher_labels is None else part.source.teacher_labels
-        random = np.random.default_rng(self.recipe.seed)
-        drawn = draw(unlabelled, min(count, len(unlabelled)), self.recipe.star_balance, random)
-
-        if chosen := {example.text: example for example in drawn}:
-            log.info(f"The teacher is labelling {len(chosen):,} texts of {part.name}.")
+        chosen = self._choose([example for example in part.train if example.aspects is None], part)
         for texts in _in_files(list(chosen.values()), TEXTS_PER_FILE):
             yield from (replace(chosen[each.text], aspects=each.aspects) for each in self._label(texts, list))
+
+    def _translations(self, part: Part, originals: Path) -> Iterator[Example]:
+        chosen = self._choose(part.train, part)
+        for texts in _in_files(list(chosen.values()), TEXTS_PER_FILE):
+            placed = self._stored(texts, lambda texts: self._aligner.carry_over(texts, originals))
+            yield from (replace(chosen[each.text], statements=each.statements) for each in placed)
+
+    def _choose(self, examples: Sequence[Example], part: Part) -> dict[str, Example]:
+        limits = part.source.teacher_labels, self.recipe.teacher_labels, len(examples)
+        count = min(next(limit for limit in limits if limit is not None), len(examples))
+        random = np.random.default_rng([self.recipe.seed, len(examples)])
+
+        if chosen := {each.text: each for each in draw(examples, count, self.recipe.star_balance, random)}:
+            log.info(f"The teacher is labelling {len(chosen):,} texts of {part.name}.")
+        return chosen
 
     def _uncertain_passages(self, part: Part) -> Iterator[Example]:
         if not (count := part.source.teacher_passages):
@@ -85,16 +99,26 @@ class Teacher:
     def _label(
         self, offered: Sequence[Example], choose: Callable[[Sequence[Example]], list[Example]]
     ) -> list[Example]:
+        def labelled(offered: Sequence[Example]) -> list[Example]:
+            chosen = choose(offered)
+            predictions = zip(chosen, predict(self._pipeline, chosen), strict=True)
+            return [Example(each.text, aspects=aspects_of(found)) for each, found in predictions]
+
+        return self._stored(offered, labelled)
+
+    def _stored(
+        self, offered: Sequence[Example], label: Callable[[Sequence[Example]], list[Example]]
+    ) -> list[Example]:
         digest = hashlib.sha256(repr((self._pipeline.versions, offered)).encode()).hexdigest()[:16]
         path = self.store / f"labels-{digest}.jsonl"
         if not path.exists():
-            chosen = choose(offered)
-            predictions = zip(chosen, predict(self._pipeline, chosen), strict=True)
             with replacing(path) as unfinished:
-                write_spans(
-                    (replace(each, aspects=aspects_of(found)) for each, found in predictions), unfinished
-                )
-        return read_examples(path)
+                write_spans(label(offered), unfinished)
+        return read_examples(path) if path.stat().st_size else []
+
+    @cached_property
+    def _aligner(self) -> Aligner:
+        return Aligner(self._pipeline)
 
     @cached_property
     def _pipeline(self) -> Pipeline:

@@ -4,7 +4,7 @@ Half the embedding of the quote is added, so that what a name leaves out is not 
 """
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,13 +18,19 @@ from transformers import AutoModel, AutoTokenizer
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.engines.torch.packing import mixed_precision
 from reviewmill.inference.theme_names import ThemeNames, as_bytes
-from reviewmill.trainer.data.examples import Example
+from reviewmill.trainer.data.corpus import Part
+from reviewmill.trainer.data.examples import Example, Statement
+from reviewmill.trainer.data.sampling import Sample
+from reviewmill.trainer.recipe import DataSet
 
 log = logging.getLogger(__name__)
 
 THEME_DIMENSIONS = 128
 QUOTE_WEIGHT = 0.5
 TEXTS_PER_CALL = 256
+
+Group = tuple[Path, str]
+"""A file, and a kind of business in it."""
 
 
 @dataclass(frozen=True)
@@ -34,21 +40,30 @@ class ThemeTargets:
     rows: Mapping[str, int]
     """The row in `embeddings` of each name and quote."""
     embeddings: Tensor
-    rivals: Mapping[Path, list[int]]
-    """The rows of each file's names. Within a file, but not between files, two names are two themes."""
+    rivals: Mapping[Group, list[int]]
+    """The rows of each group's names. Within a group, but not between groups, two names are two themes."""
 
-    def of(self, quotes: Sequence[str], themes: Sequence[str | None]) -> Tensor:
-        """A statement with no theme has its quote's embedding alone."""
-        names = [self.rows[theme or quote] for quote, theme in zip(quotes, themes, strict=True)]
-        wording = self.embeddings[[self.rows[quote] for quote in quotes]]
-        return normalize(self.embeddings[names] + QUOTE_WEIGHT * wording, dim=-1)
+    def of(self, sample: Sample, statement: Statement) -> Tensor | None:
+        """A statement with no theme has its quote's embedding alone, if that can be read."""
+        if statement.vector:
+            return normalize(torch.tensor(np.frombuffer(statement.vector, dtype=np.int8)).float(), dim=0)
+
+        quote = None if sample.source.foreign else sample.example.quote(statement)
+        weighted = [(statement.theme, 1), (quote, QUOTE_WEIGHT)]
+        parts = [weight * self.embeddings[self.rows[text]] for text, weight in weighted if text]
+        return normalize(torch.stack(parts).sum(0), dim=0) if parts else None
 
 
-def theme_targets(
-    files: Mapping[Path, Sequence[Example]], sentence_encoder: str, earlier: ThemeNames | None
-) -> ThemeTargets:
-    examples = dict.fromkeys(example for each in files.values() for example in each)
-    statements = [(example, each) for example in examples for each in example.statements or ()]
+def group_of(source: DataSet, example: Example) -> Group:
+    return source.path, example.business or ""
+
+
+def theme_targets(parts: Sequence[Part], sentence_encoder: str, earlier: ThemeNames | None) -> ThemeTargets:
+    sources = {example: part.source for part in parts for example in (*part.train, *part.dev)}
+    statements = [(example, each) for example in sources for each in example.statements or ()]
+    if not (statements or earlier):
+        raise ReviewmillError("The data marks no statement. Give reviews that have some.")
+
     uses = Counter((each.theme, each.kind == "praise") for _, each in statements if each.theme)
     if earlier:
         uses |= Counter(
@@ -61,9 +76,10 @@ def theme_targets(
             )
         )
 
-    texts = {*(name for name, _ in uses), *(example.quote(each) for example, each in statements)}
-    if not texts:
-        raise ReviewmillError("The data marks no statement. Give reviews that have some.")
+    readable = [
+        (example, each) for example, each in statements if not (each.vector or sources[example].foreign)
+    ]
+    texts = {*(name for name, _ in uses), *(example.quote(each) for example, each in readable)}
     rows = {text: row for row, text in enumerate(sorted(texts, key=lambda text: (len(text), text)))}
     log.info(f"Embedding {len(rows):,} theme names and quotes.")
     embeddings = _embed(list(rows), sentence_encoder)
@@ -72,7 +88,7 @@ def theme_targets(
         centre, basis = torch.from_numpy(earlier.centre), torch.from_numpy(earlier.basis)
     else:
         centre, basis = _principal_components(
-            embeddings[[rows[each.theme or example.quote(each)] for example, each in statements]]
+            embeddings[[rows[each.theme or example.quote(each)] for example, each in readable]]
         )
     embeddings = normalize((embeddings - centre) @ basis, dim=-1)
 
@@ -85,11 +101,12 @@ def theme_targets(
         centre=centre.numpy(),
         basis=basis.numpy(),
     )
-    rivals = {
-        file: sorted({rows[each.theme] for example in own for each in example.statements or () if each.theme})
-        for file, own in files.items()
-    }
-    return ThemeTargets(catalogue, rows, embeddings, rivals)
+    rivals: dict[Group, set[int]] = defaultdict(set)
+    for part in parts:
+        for example in (*part.train, *part.dev):
+            themes = (each.theme for each in example.statements or () if each.theme)
+            rivals[group_of(part.source, example)].update(rows[theme] for theme in themes)
+    return ThemeTargets(catalogue, rows, embeddings, {group: sorted(own) for group, own in rivals.items()})
 
 
 @torch.no_grad()

@@ -29,6 +29,7 @@ from reviewmill.inference.engines.torch.pretrained import (
 from reviewmill.inference.engines.torch.storage import dropout_options, load_network
 from reviewmill.inference.engines.torch.word_level import WordNetwork, word_network
 from reviewmill.inference.text.windows import PAIR_ROOM, WindowTokenizer
+from reviewmill.trainer.model.trimming import keep_embeddings, keep_layers, trimmed_tokenizer
 from reviewmill.trainer.recipe import Recipe
 from reviewmill.trainer.task import Features
 
@@ -63,7 +64,7 @@ class Backbone:
 
 
 def load_backbone(recipe: Recipe, texts: Iterable[str] = ()) -> Backbone:
-    """`texts` are the training texts, from which a word-level model takes its vocabulary."""
+    """`texts` are the training texts, by which a vocabulary is learnt or trimmed."""
     if recipe.words:
         return _from_scratch(recipe.words, recipe, texts)
 
@@ -73,6 +74,7 @@ def load_backbone(recipe: Recipe, texts: Iterable[str] = ()) -> Backbone:
 
     if isinstance(network, Pretrained):
         network.paired |= recipe.paired
+        _trim(backbone, network, recipe, texts)
         _check_window(backbone, network, recipe)
         network.transformer.set_attn_implementation("eager")  # On short windows it is the faster to train.
         _choose_what_learns(backbone, network, recipe)
@@ -132,6 +134,22 @@ def _from_hub(recipe: Recipe) -> Backbone:
             "Give a Hugging Face encoder's name, or a checkpoint folder."
         ) from error
     return Backbone(Pretrained(transformer.float()), WindowTokenizer(tokenizer, recipe.window), blank_token)
+
+
+def _trim(backbone: Backbone, network: Pretrained, recipe: Recipe, texts: Iterable[str]) -> None:
+    if not (recipe.layers or recipe.vocabulary):
+        return
+    if not network.is_fused:
+        raise ReviewmillError("layers and vocabulary trim only a plain BERT or RoBERTa. Remove that setting.")
+
+    backbone.encoder_folder = None
+    if recipe.layers:
+        keep_layers(network.transformer, recipe.layers)
+    if recipe.vocabulary:
+        tokenizer, kept = trimmed_tokenizer(backbone.tokenizer.backend, texts, recipe.vocabulary)
+        keep_embeddings(network.transformer, kept)
+        backbone.tokenizer = WindowTokenizer(tokenizer, backbone.tokenizer.size)
+        backbone.blank_token = kept.index(backbone.blank_token)
 
 
 def _check_window(backbone: Backbone, network: Pretrained, recipe: Recipe) -> None:

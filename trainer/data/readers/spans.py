@@ -25,7 +25,13 @@ def write_spans(examples: Iterable[Example], path: Path) -> None:
                 | {"opinions": aspect.opinions, "chance": aspect.probability}
                 for aspect in example.aspects or ()
             ]
-            print(json.dumps({"aspects": aspects, "text": example.text, "stars": example.stars}), file=file)
+            statements = [
+                {"field": each.field, "start": each.span[0], "end": each.span[1], "kind": each.kind}
+                | {"vector": each.vector and each.vector.hex()}
+                for each in example.statements or ()
+            ]
+            labels = {"aspects": aspects} if example.statements is None else {"statements": statements}
+            print(json.dumps(labels | {"text": example.text, "title": example.title}), file=file)
 
 
 def read_xml(file: DumpFile) -> Iterator[Example]:
@@ -72,7 +78,15 @@ def to_example(record: Any, place: str) -> Example:
             statements = tuple(_statement(record, each) for each in record["statements"])
         if "aspects" in record or statements is None:
             aspects = tuple(_aspect(text, each) for each in record["aspects"])
-        return Example(text, stars and int(stars), aspects, title=record.get("title"), statements=statements)
+        return Example(
+            text,
+            stars and int(stars),
+            None if record.get("dropped") else aspects,  # A translation in which a term was lost.
+            title=record.get("title"),
+            statements=statements,
+            pair=record.get("pair"),
+            business=record.get("business"),
+        )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ReviewmillError(f"{place} cannot be used: {cause}. Correct or remove it.") from error
@@ -101,7 +115,8 @@ def _statement(review: Any, record: Any) -> Statement:
 
     theme = " ".join((record.get("theme") or "").split())
     span = _span(review[field], record["start"], record["end"])
-    return Statement(field, span, kind, None if theme in ("", "other") else theme)
+    vector = bytes.fromhex(record["vector"]) if record.get("vector") else None
+    return Statement(field, span, kind, None if theme in ("", "other") else theme, vector)
 
 
 def _span(text: str, start: str | int, end: str | int) -> Span:

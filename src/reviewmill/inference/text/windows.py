@@ -9,7 +9,7 @@ from operator import itemgetter, ne
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models
 
 from reviewmill.inference.text.sentences import Span, sentence_of, sentence_spans
 
@@ -19,6 +19,10 @@ Floats = NDArray[np.float32]
 # Phones curl quotes as they are typed. Each stays one character, so offsets hold.
 _STRAIGHT = dict.fromkeys("’‘ʼ´", "'") | dict.fromkeys("“”", '"')
 _CURLY_QUOTE = re.compile(f"[{''.join(_STRAIGHT)}]")
+
+UNSPACED = "\\u3005\\u3040-\\u30ff\\u3400-\\u9fff\\uf900-\\ufaff\\uff66-\\uff9f"
+"""The characters of Chinese and Japanese, which put no space between words, as ranges of a pattern."""
+_WORD = re.compile(rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f])+|\S")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +73,7 @@ class WindowTokenizer:
         backend.encode_special_tokens = True  # "[SEP]" in a review is text, not a special token.
         self.backend = backend
         self.size = size
+        self._splits_at_spaces = isinstance(backend.model, models.Unigram)
 
         sample = backend.encode("a")
         special = sample.special_tokens_mask
@@ -81,7 +86,7 @@ class WindowTokenizer:
         text = straightened(text)
         encoding = self.backend.encode(text, add_special_tokens=False)
         starts, ends = zip(*offsets, strict=True) if (offsets := encoding.offsets) else ((), ())
-        words = encoding.word_ids
+        words = _words_at(starts, text) if self._splits_at_spaces else encoding.word_ids
         starts_word = list(map(ne, words, [None, *words]))
 
         sentences = sentence_spans(text)
@@ -106,6 +111,12 @@ class WindowTokenizer:
 
 def straightened(text: str) -> str:
     return text if text.isascii() else _CURLY_QUOTE.sub(lambda quote: _STRAIGHT[quote[0]], text)
+
+
+def _words_at(starts: Sequence[int], text: str) -> list[int]:
+    """The number of each token's word. To SentencePiece, "good," is one word, as is a line of Chinese."""
+    edges = [word.start() for word in _WORD.finditer(text)]
+    return [bisect_right(edges, start) for start in starts]
 
 
 def _windows(count: int, room: int, places: list[list[int]]) -> list[Span]:
