@@ -1,4 +1,4 @@
-"""Statements carried over from a text to its translation, by aligning their tokens (Jalili Sabet et al. 2020)."""
+"""Statements carried over to a translation, by aligning its tokens (Jalili Sabet et al. 2020, SimAlign)."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -44,8 +44,8 @@ class Aligner:
         pairs = {each.text: by_pair[each.pair].text for each in translations if each.pair in by_pair}
 
         new = sorted(set(pairs.values()) - self._found.keys())
-        for text, found in zip(new, predict(self._teacher, [Example(text) for text in new]), strict=True):
-            self._found[text] = found["statements"]
+        predictions = predict(self._teacher, [Example(text) for text in new])
+        self._found |= {text: each["statements"] for text, each in zip(new, predictions, strict=True)}
         self._encoded |= self._encode([text for text in new if self._found[text]])
         encoded = self._encode([text for text, original in pairs.items() if self._found[original]])
 
