@@ -23,7 +23,7 @@ class AspectTerms(HeadAnalyzer):
 
     def find(self, encoded: EncodedReview) -> list[Finding]:
         text = encoded.text
-        terms = self.head.tag_text(text)
+        terms = encoded.head.tag_text(text)
         if encoded.review.pros or encoded.review.cons:
             terms = self._with_listed_terms(terms, encoded)
 
@@ -39,7 +39,7 @@ class AspectTerms(HeadAnalyzer):
         found = [term.span for term in terms]
         faint = [
             each
-            for each in self.head.tag_text(encoded.text, LISTED_THRESHOLD)
+            for each in encoded.head.tag_text(encoded.text, LISTED_THRESHOLD)
             if encoded.text.text[slice(*each.span)].lower() not in DETERMINERS
         ]
         return sorted(

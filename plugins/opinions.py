@@ -17,7 +17,7 @@ class Opinions(HeadAnalyzer):
     def find(self, encoded: EncodedReview) -> list[Finding]:
         text = encoded.text
         findings = []
-        for term, phrases in self.head.tag_around_terms(text, encoded.terms):
+        for term, phrases in encoded.head.tag_around_terms(text, encoded.terms):
             if phrases:
                 words = PHRASE_SEPARATOR.join(text.text[slice(*phrase.span)] for phrase in phrases)
                 confidence = round(min(phrase.confidence for phrase in phrases), 4)

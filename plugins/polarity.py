@@ -18,7 +18,7 @@ class Polarity(HeadAnalyzer):
     def find(self, encoded: EncodedReview) -> list[Finding]:
         review, findings = encoded.review, []
         terse = terse_items(review, encoded.text.tokens.sentences) if review.pros or review.cons else []
-        for term, probabilities in self.head.classify_terms(encoded.text, encoded.terms):
+        for term, probabilities in encoded.head.classify_terms(encoded.text, encoded.terms):
             if column := sentiment_of_column(review, term):
                 probabilities = _in_column(probabilities, column, is_terse=overlaps(term, terse))
 

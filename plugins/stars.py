@@ -14,7 +14,7 @@ class Stars(HeadAnalyzer):
     name = "stars"
 
     def find(self, encoded: EncodedReview) -> list[Finding]:
-        by_class = self.head.classify_text(*encoded.fields.values()).tolist()
+        by_class = encoded.head.classify_text(*encoded.fields.values()).tolist()
         probabilities, expected = dict.fromkeys(SENTIMENT_OF, 0.0), 0.0
         for rating, probability in zip(class_ratings(len(by_class)), by_class, strict=True):
             probabilities[round(rating)] += probability

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from reviewmill.contract import STATEMENT_KINDS, Analyzer, Field, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
-from reviewmill.inference.checkpoints import THEME_NAMES
+from reviewmill.inference.checkpoints import THEME_NAMES, HeadCheckpoint
 from reviewmill.inference.text.sentences import overlaps
+from reviewmill.plugins.language import identify
 from reviewmill.plugins.pros_and_cons import (
     COLUMN_ODDS,
     is_denial,
@@ -34,12 +35,12 @@ class Statements(HeadAnalyzer):
     name = "statements"
 
     def find(self, encoded: EncodedReview) -> list[Finding]:
-        tagged = {field: self.head.tag_statements(text) for field, text in encoded.fields.items()}
+        tagged = {field: encoded.head.tag_statements(text) for field, text in encoded.fields.items()}
         if encoded.review.pros or encoded.review.cons:
             tagged["text"] = _with_columns(tagged["text"], encoded)
 
         found = [(field, statement) for field in FIELDS for statement in tagged.get(field, ())]
-        vectors = self.head.embed(
+        vectors = encoded.head.embed(
             [encoded.fields[field].vectors[slice(*each.tokens)] for field, each in found]
         )
         return [
@@ -49,15 +50,31 @@ class Statements(HeadAnalyzer):
             for (field, each), vector in zip(found, vectors, strict=True)
         ]
 
+    def usable(self, heads: Sequence[HeadCheckpoint]) -> Sequence[HeadCheckpoint]:
+        """Themes are shared, so a head whose vectors lie in another space than the foremost's is left out."""
+        if heads[0].folder.parent not in self._models.checkpoint:
+            return heads  # The bundled ones share a space.
+        spaces = [_theme_names(head).space for head in heads]
+        return [head for head, space in zip(heads, spaces, strict=True) if space == spaces[0]]
+
     def embed(self, sentences: Sequence[str]) -> list[bytes]:
-        """The vector of each sentence, taken whole as one statement. The analyzer must be set up."""
-        return self.head.embed([text.vectors for text in self.head.encoder.encode(sentences)])
+        """The vector of each sentence, taken whole as one statement, from the head for its language."""
+        vectors = []
+        for sentence in sentences:
+            language = identify(sentence)
+            head = self.load(self.routes.head_for(language and language.label) or self.routes.usual)
+            vectors += head.embed([text.vectors for text in head.encoder.encode([sentence])])
+        return vectors
 
     def theme_names(self) -> "ThemeNames":
         """Names to choose from for new themes. No model is loaded."""
-        from reviewmill.inference.theme_names import ThemeNames
+        return _theme_names(self.routes.usual)
 
-        return ThemeNames.read(self._checkpoint.folder / THEME_NAMES)
+
+def _theme_names(head: HeadCheckpoint) -> "ThemeNames":
+    from reviewmill.inference.theme_names import ThemeNames
+
+    return ThemeNames.read(head.folder / THEME_NAMES)
 
 
 def _with_columns(tagged: Sequence["TaggedSpan"], encoded: EncodedReview) -> list["TaggedSpan"]:

@@ -1,7 +1,7 @@
 """What an analyzer is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Literal, Protocol, TypeVar
@@ -70,11 +70,19 @@ class Batch(Protocol):
         """One value per review, computed once for all the analyzers that ask with the same key."""
 
 
+def languages_in(batch: Batch) -> list[str | None]:
+    """Each review's language, or None where that is not clear, for an analyzer that uses `language`."""
+    return [found[0].label if found else None for found in batch.found("language")]
+
+
 class Analyzer(ABC):
     """Finds something in reviews. Stored results are redone when `version` changes."""
 
     name: str
     version: str
+
+    versions: Mapping[str, str] = {}
+    """Its version for the reviews in each of these languages, where that is another than `version`."""
 
     needs: Sequence[str] = ()
     """Analyzers that run first. A review that one of them skips or fails is skipped or failed here too."""

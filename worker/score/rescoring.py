@@ -28,6 +28,7 @@ def measure(connection: sa.Connection, versions: Versions, disabled: Collection[
     with_text = connection.execute(count.where(reviews.c.status != "empty")).scalar_one()
 
     up_to_date = sa.select(analyses.c.analyzer, sa.func.count()).group_by(analyses.c.analyzer)
+    up_to_date = up_to_date.where(analyses.c.review_key == reviews.c.review_key)
     current = dict(
         connection.execute(up_to_date.where(has_current_result(versions, retry_failed=True))).all()
     )

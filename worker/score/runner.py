@@ -17,6 +17,7 @@ import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import Pipeline
+from reviewmill.versions import version_in
 from reviewmill.worker.score.messages import ScoringRequest
 from reviewmill.worker.score.pool import ScoringPool
 from reviewmill.worker.score.process import StoppedError
@@ -130,7 +131,7 @@ class BatchRunner:
         usable = {
             name: result
             for name, result in stored.results.items()
-            if result.version == self.pipeline.versions.get(name)
+            if result.version == version_in(self.pipeline.versions.get(name, ""), stored.language)
             and not (load.is_rescore and result.status == "failed")
         }
         missing = frozenset(load.analyzers.keys() - usable.keys())

@@ -17,6 +17,7 @@ from reviewmill.columns import (
 )
 from reviewmill.contract import Finding, Review
 from reviewmill.schema.ledger import SPAN_COLUMNS, analyses, analyzers, mentions, reviews, texts
+from reviewmill.versions import Version, version_in
 from reviewmill.worker.store import statements
 from reviewmill.worker.store.bulk import among, delete_rows, insert_rows, update_rows
 from reviewmill.worker.store.dialects import dialect_of
@@ -34,6 +35,7 @@ class StoredReview:
     input_digest: int
     review: Review
     results: Results
+    language: str | None = None
 
 
 def current_versions(connection: sa.Connection) -> dict[str, str]:
@@ -51,9 +53,15 @@ def make_current(connection: sa.Connection, versions: Versions) -> None:
 
 
 def has_current_result(versions: Versions, *, retry_failed: bool) -> sa.ColumnElement[bool]:
-    """A condition on `analyses`."""
-    current = analyses.c.version == sa.case(dict(versions), value=analyses.c.analyzer)
+    """A condition on `analyses` and its row of `reviews`."""
+    wanted = {name: _in_its_language(Version.parse(version)) for name, version in versions.items()}
+    current = analyses.c.version == sa.case(wanted, value=analyses.c.analyzer)
     return current & (analyses.c.status != "failed") if retry_failed else current
+
+
+def _in_its_language(version: Version) -> sa.ColumnElement[str]:
+    cases = [(reviews.c.language.in_(codes), other) for other, codes in version.exceptions.items()]
+    return sa.case(*cases, else_=version.usual) if cases else sa.literal(version.usual)
 
 
 def needs_scoring(versions: Versions, *, retry_failed: bool) -> sa.ColumnElement[bool]:
@@ -73,7 +81,7 @@ def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[Store
         sa.select(
             *reviews.c["review_key", "input_digest", "review_id", "source", "product_id", "reviewed_at"]
         )
-        .add_columns(*texts.c["title", "text", *SPAN_COLUMNS])
+        .add_columns(reviews.c.language, *texts.c["title", "text", *SPAN_COLUMNS])
         .join_from(reviews, texts, texts.c.review_key == reviews.c.review_key)
         .where(among(connection, reviews.c.review_key, keys), reviews.c.status != "empty")
         .where(among(connection, texts.c.review_key, keys))  # Or PostgreSQL may read every text to join them.
@@ -87,8 +95,9 @@ def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[Store
             digest,
             Review(text, review_id, source, title, product_id, reviewed_at, *spans(*ends)),
             results[key],
+            language,
         )
-        for key, digest, review_id, source, product_id, reviewed_at, title, text, *ends in rows
+        for key, digest, review_id, source, product_id, reviewed_at, language, title, text, *ends in rows
     ]
 
 
@@ -115,12 +124,12 @@ def write_results(
         return None
 
     present = _lock(connection, [review.key for review in read])
+    stored = _read_results(connection, present)
     kept = [
-        (review, results)
+        (review, _versioned(results, stored[review.key]))
         for review, results in zip(read, fresh, strict=True)
         if review.key in present and present[review.key].input_digest == review.input_digest
     ]
-    stored = _read_results(connection, present)
     _replace_analyses(connection, {review.key: results for review, results in kept}, stored)
 
     now = dialect_of(connection).now(connection)
@@ -151,6 +160,12 @@ def review_columns(results: Results) -> dict[str, Any]:
         "topic_version": scored.get("topics"),
         "statement_version": scored.get("statements"),
     }
+
+
+def _versioned(fresh: Results, stored: Results) -> Results:
+    """The fresh results, each with its analyzer's version for the review's language."""
+    language = headline_columns(_findings(stored | fresh, ["language"]))["language"]
+    return {name: Result(version_in(each.version, language), *each[1:]) for name, each in fresh.items()}
 
 
 def _findings(results: Results, names: Collection[str]) -> dict[str, Sequence[Finding]]:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.schema.ledger import batches, loads
+from reviewmill.versions import describe_version
 from reviewmill.worker.store.analyses import Versions, current_versions, make_current
 from reviewmill.worker.store.batches import UNFINISHED
 from reviewmill.worker.store.dialects import dialect_of
@@ -125,4 +126,4 @@ def with_work_left(connection: sa.Connection, offered: Versions) -> list[tuple[L
 
 
 def describe_versions(versions: Versions) -> str:
-    return ", ".join(f"{name} (version {version})" for name, version in versions.items())
+    return ", ".join(f"{name} (version {describe_version(version)})" for name, version in versions.items())

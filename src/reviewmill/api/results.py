@@ -11,6 +11,7 @@ from reviewmill.dumps.cleaning import says_nothing
 from reviewmill.errors import ReviewmillError
 from reviewmill.marking import pieces
 from reviewmill.pipeline import Analysis
+from reviewmill.versions import version_in
 from reviewmill.wording import counted
 
 if TYPE_CHECKING:
@@ -171,15 +172,18 @@ def make_result(review: Review, analyses: Mapping[str, Analysis], versions: Mapp
     status = review_status({name: analysis.status for name, analysis in analyses.items()})
     reasons = dict.fromkeys(each.error for each in analyses.values() if each.error and each.status == status)
 
+    headline = headline_columns(found)
+    own = {name: version_in(versions[name], headline["language"]) for name in found}
+
     return Result(
         text=text,
         status="empty" if says_nothing(text) else status,
         error="\n".join(reasons) or None,
         aspects=tuple(_mention(text, **columns) for columns in mention_columns(text, found)),
-        findings=tuple(_row(each, name, versions[name]) for name in found for each in found[name]),
+        findings=tuple(_row(each, name, own[name]) for name in found for each in found[name]),
         statements=tuple(_statement(**columns) for columns in statement_columns(text, review.title, found)),
         title=review.title,
-        **headline_columns(found),
+        **headline,
     )
 
 

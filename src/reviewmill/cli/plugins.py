@@ -9,6 +9,7 @@ import typer
 from reviewmill.cli.options import AsJson, with_settings
 from reviewmill.cli.terminal import show_table
 from reviewmill.settings import Settings
+from reviewmill.versions import describe_version
 
 if TYPE_CHECKING:
     from reviewmill.pipeline import Pipeline, Plugin
@@ -42,11 +43,12 @@ def _listing(found: Sequence["Plugin"], pipeline: "Pipeline | None", settings: S
         for analyzer in (registration.analyzer for registration in plugin.analyzers):
             is_on = pipeline is not None and pipeline.analyzers.get(analyzer.name) is analyzer
             is_off = analyzer.name in settings.disable or plugin.name in settings.disable
+            version = pipeline.versions[analyzer.name] if pipeline and is_on else analyzer.version
             analyzers.append(
                 {
                     "analyzer": analyzer.name,
                     "state": "on" if is_on else "off" if is_off else "replaced" if pipeline else "loaded",
-                    "version": pipeline.versions[analyzer.name] if pipeline and is_on else analyzer.version,
+                    "version": describe_version(version),
                     "needs": list(analyzer.needs),
                     "uses": list(analyzer.uses),
                     "from": plugin.origin,

@@ -6,18 +6,23 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from reviewmill.contract import Analyzer, Batch, Field, Finding, Review, Skipped
-from reviewmill.inference.checkpoints import find_head
+from reviewmill.contract import Analyzer, Batch, Field, Finding, Review, Skipped, languages_in
+from reviewmill.inference.checkpoints import HeadCheckpoint
+from reviewmill.inference.routes import Routes, find_heads
 from reviewmill.inference.text.sentences import Span
 from reviewmill.settings.models import ModelSettings
 
 if TYPE_CHECKING:
     from reviewmill.inference.encoder import EncodedText
+    from reviewmill.inference.heads import LoadedHead
 
 
 @dataclass(frozen=True, slots=True)
 class EncodedReview:
     review: Review
+    language: str | None
+    head: "LoadedHead"
+    """The one for its language."""
     fields: Mapping[Field, "EncodedText"]
     """Its text and, if it has one and the head reads them, its title."""
     terms: Sequence[Span]
@@ -29,63 +34,90 @@ class EncodedReview:
 
 
 class HeadAnalyzer(Analyzer):
-    """Its version is its checkpoint's digest. Nothing heavy is imported until it is set up."""
+    """Its version in a language is that head's digest. Nothing heavy is imported until it is set up."""
 
     uses = ("language",)
 
+    revision = 1
+    """Raise it when a change to the code, such as to decoding, alters what the same head finds."""
+
     def __init__(self, models: ModelSettings) -> None:
         self._models = models
-        self._checkpoint = find_head(self.name, models.checkpoint)
-        self.version = self._checkpoint.manifest.digest
+        self._loaded: dict[HeadCheckpoint, LoadedHead] = {}
+        self.routes = Routes.over(self.usable(find_heads(self.name, models.checkpoint)))
+        self.version = self._version_of(self.routes.usual)
+        self.versions = {code: self._version_of(head) for code, head in self.routes.by_language.items()}
+
+    def usable(self, heads: Sequence[HeadCheckpoint]) -> Sequence[HeadCheckpoint]:
+        """Those of its heads that can work side by side."""
+        return heads
 
     def setup(self) -> None:
-        from reviewmill.inference.heads import LoadedHead
+        """A bundled head for other languages waits for a review that needs it."""
+        self.head = self.load(self.routes.usual)
+        for checkpoint in self.routes.by_language.values():
+            if checkpoint.folder.parent in self._models.checkpoint:
+                self.load(checkpoint)
 
-        self.head = LoadedHead(self._checkpoint, self._models)
+    def load(self, checkpoint: HeadCheckpoint) -> "LoadedHead":
+        if checkpoint not in self._loaded:
+            from reviewmill.inference.heads import LoadedHead
+
+            self._loaded[checkpoint] = LoadedHead(checkpoint, self._models)
+        return self._loaded[checkpoint]
 
     def read_ahead(self, batch: Batch) -> list[Future[Any]]:
-        background = self.head.encoder.background
-        if not background:
-            return []
-        return [background.submit(self._encode, batch, self._readable(batch))]
+        return [
+            background.submit(self._encode, batch, checkpoint, wanted)
+            for checkpoint, wanted in self._routed(batch).items()
+            if (background := self.load(checkpoint).encoder.background)
+        ]
 
     def analyze(self, batch: Batch) -> Iterator[Sequence[Finding] | Skipped]:
-        encoded = self._encode(batch, self._readable(batch))
+        encoded: dict[int, dict[Field, EncodedText]] = {}
+        for route, wanted in self._routed(batch).items():
+            encoded |= self._encode(batch, route, wanted)
 
-        for index, language in enumerate(batch.found("language")):
-            if index not in encoded:
-                known = ", ".join(self._checkpoint.manifest.languages)
-                yield Skipped(f"The review is in {language[0].label}, and the model knows {known}.")
+        for index, language in enumerate(languages_in(batch)):
+            if not (checkpoint := self.routes.head_for(language)):
+                yield Skipped(f"The review is in {language}, which the model does not know.")
             elif "text" not in encoded[index]:
                 yield Skipped("The review has no characters that the model can read.")
             else:
-                yield self.find(
-                    EncodedReview(batch.reviews[index], encoded[index], self._terms(batch, index))
-                )
+                head, terms = self.load(checkpoint), self._terms(batch, index)
+                yield self.find(EncodedReview(batch.reviews[index], language, head, encoded[index], terms))
 
     @abstractmethod
     def find(self, encoded: EncodedReview) -> Sequence[Finding]:
         """The findings in one review."""
 
-    def _encode(self, batch: Batch, wanted: Sequence[int]) -> dict[int, dict[Field, "EncodedText"]]:
+    def _encode(
+        self, batch: Batch, checkpoint: HeadCheckpoint, wanted: Sequence[int]
+    ) -> dict[int, dict[Field, "EncodedText"]]:
         """For each of those places in the batch, the fields that have any tokens."""
         places: dict[Field, Sequence[int]] = {"text": wanted}
-        if self._checkpoint.manifest.titles:
+        if checkpoint.manifest.titles:
             places["title"] = [index for index in wanted if batch.reviews[index].title]
 
         encoded: dict[int, dict[Field, EncodedText]] = {index: {} for index in wanted}
         for field, indexes in places.items():
             for index, text in zip(
-                indexes, self.head.encoder.shared_pass(batch, indexes, field), strict=True
+                indexes, self.load(checkpoint).encoder.shared_pass(batch, indexes, field), strict=True
             ):
                 if text.tokens.windows:
                     encoded[index][field] = text
         return encoded
 
-    def _readable(self, batch: Batch) -> list[int]:
-        known = self._checkpoint.manifest.languages
-        languages = [found[0].label if found else None for found in batch.found("language")]
-        return [n for n, language in enumerate(languages) if not known or language in (None, *known)]
+    def _routed(self, batch: Batch) -> dict[HeadCheckpoint, list[int]]:
+        """The places in the batch that each head reads."""
+        routed: dict[HeadCheckpoint, list[int]] = {}
+        for index, language in enumerate(languages_in(batch)):
+            if checkpoint := self.routes.head_for(language):
+                routed.setdefault(checkpoint, []).append(index)
+        return routed
+
+    def _version_of(self, checkpoint: HeadCheckpoint) -> str:
+        return f"{checkpoint.manifest.digest}.{self.revision}"
 
     def _terms(self, batch: Batch, index: int) -> list[Span]:
         return [term.span for term in batch.found("ate")[index] if term.span] if "ate" in self.needs else []

@@ -27,6 +27,12 @@ def bundled_checkpoint() -> Path:
     return Path(str(files("reviewmill.plugins"))) / "checkpoints"
 
 
+def bundled_checkpoints() -> dict[str, Path]:
+    """By the name that `train --backbone` takes. The English one is first."""
+    folders = {"bundled": bundled_checkpoint(), "multilingual": bundled_checkpoint() / "multilingual"}
+    return {name: folder for name, folder in folders.items() if folder.is_dir()}
+
+
 class WordModel(BaseModel, extra="forbid", frozen=True):
     """An encoder that learns from scratch, over a vocabulary of whole words."""
 
@@ -109,14 +115,14 @@ class HeadManifest(Manifest, frozen=True):
 
     encoder: str
     languages: tuple[str, ...]
-    """Reviews in any other are skipped, unless there are none."""
+    """Those that it reads. With none, it reads every language."""
     design: dict[str, Any] = {}
     """What the trainer needs to build the same head, where it is not the usual one."""
     titles: bool = False
     """Whether it reads a review's title as well as its text."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class HeadCheckpoint:
     folder: Path
     manifest: HeadManifest
@@ -139,10 +145,13 @@ def heads_in(checkpoint: Path) -> list[str]:
 
 def find_head(analyzer: str, checkpoints: Sequence[Path]) -> HeadCheckpoint:
     """The analyzer's head in the last checkpoint that has one, or else the bundled head."""
-    places = [*reversed(checkpoints), bundled_checkpoint()]
-    folder = [place / analyzer for place in places if analyzer in heads_in(place)][0]  # noqa: RUF015
-    manifest = HeadManifest.read(folder)
+    places = [*reversed(checkpoints), *bundled_checkpoints().values()]
+    return read_head([place / analyzer for place in places if analyzer in heads_in(place)][0], places)  # noqa: RUF015
 
+
+def read_head(folder: Path, places: Sequence[Path]) -> HeadCheckpoint:
+    """The head in a folder, with its encoder from whichever of those checkpoints has it."""
+    manifest = HeadManifest.read(folder)
     for encoder in (place / "encoder" for place in places):
         if encoder.is_dir() and EncoderManifest.read(encoder).digest == manifest.encoder:
             return HeadCheckpoint(folder, manifest, encoder)

@@ -144,7 +144,7 @@ def find_obstacle(selection: Selection, now: Period, before: Period) -> str | No
             f"Too few reviews to compare complaints: {recent:,} from {now}, and {earlier:,} before that. "
             f"Each period needs {FEWEST_REVIEWS}."
         )
-    if np.ptp(corpus.versions[(now.reviews | before.reviews) & corpus.read]):
+    if corpus.mixes_versions(now.reviews | before.reviews):
         cause = "model versions or topics" if grouping.by == "topic" else "model versions"
         return (
             f"These periods were scored by different {cause}, which can look like a trend. "
@@ -189,7 +189,7 @@ def _overall_rates(
     scope = replace(corpus.scope, since=before.since, until=now.until)
     known = corpus.rated
     unrated = (now.reviews | before.reviews) & corpus.has_stars & ~corpus.rated
-    if trust_models and unrated.any() and len(selection.values(reviews.c.model_version, scope)) == 1:
+    if trust_models and unrated.any() and not selection.mixes_stars_models(scope):
         known = corpus.has_stars
 
     recent, earlier = (

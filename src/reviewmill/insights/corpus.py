@@ -4,11 +4,11 @@ Columns are fetched as one string of numbers each: at a million reviews, that is
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -28,10 +28,25 @@ EARLIEST_DAY = date(1990, 1, 1)
 """Exports write 1970, 1900 or the year 1 for a date that they lack."""
 FEWEST_REVIEWS = 20
 LEAST_READ = 0.1
+USUAL_OF = 100
 
 UNREAD_STATUSES = ("skipped", "scored", "pending", "failed", "empty")
 
 _JULIAN_DAY_OF_ORDINAL_0 = 1_721_424.5
+
+
+class Reading(NamedTuple):
+    """What became of some reviews. `version` is that of the analyzer that read them, if it did."""
+
+    status: str
+    language: str | None
+    version: str | None
+
+
+def mixes_versions(readings: Iterable[tuple[str | None, str | None]]) -> bool:
+    """Of pairs of a language and a version. Each language has its own model, so only two for one count."""
+    pairs = set(readings)
+    return len(pairs) > len({language for language, _ in pairs})
 
 
 @dataclass(frozen=True)
@@ -45,6 +60,7 @@ class Coverage:
     """By status, in which `scored` stands for those that only other analyzers have read."""
     languages: Counter[str]
     """Of the skipped."""
+    languages_read: Counter[str]
     misdated: int
     misdated_example: tuple[str, date] | None
 
@@ -112,8 +128,9 @@ class Corpus:
     written: Mask
     read: Mask
     unfinished: Mask
-    versions: Integers
-    """A number for the version of the analyzer that read each."""
+    readings: Sequence[Reading]
+    reading_of: Integers
+    """Each review's place in `readings`."""
     coverage: Coverage
 
     @cached_property
@@ -128,6 +145,15 @@ class Corpus:
     def span(self) -> tuple[date, date] | None:
         days = self.days[self.days > 0]
         return (date.fromordinal(days.min()), date.fromordinal(days.max())) if days.size else None
+
+    def mixes_versions(self, among: Mask) -> bool:
+        """A language that was skipped by one model and read by another counts too."""
+        present = (self.readings[index] for index in np.flatnonzero(np.bincount(self.reading_of[among])))
+        return mixes_versions(
+            (each.language, each.version)
+            for each in present
+            if each.version or (each.status == "skipped" and each.language)
+        )
 
     def between(self, since: date, until: date) -> Mask:
         return (self.days >= since.toordinal()) & (self.days <= until.toordinal())
@@ -172,7 +198,11 @@ def read_corpus(
     stored = len(order)
     order = order[~_copies(connection, keys[order])]
     keys, days, given, predicted = keys[order], days[order], given[order], predicted[order]
-    statuses, languages, versions = _unusual(connection, scope, version, keys)
+    readings, reading_of = _readings(connection, scope, version, keys)
+    statuses = {
+        status: np.array([each.status == status and not each.version for each in readings])[reading_of]
+        for status in UNREAD_STATUSES
+    }
     statuses["pending"] |= _among(keys, waiting)
     read = ~np.logical_or.reduce(list(statuses.values()))
     return Corpus(
@@ -184,13 +214,15 @@ def read_corpus(
         written=~statuses["empty"],
         read=read,
         unfinished=statuses["pending"] | statuses["failed"],
-        versions=versions,
+        readings=readings,
+        reading_of=reading_of,
         coverage=Coverage(
             stored=stored,
             read=int(read.sum()),
             copies=stored - len(keys),
             unread=Counter({status: int(mask.sum()) for status, mask in statuses.items()}),
-            languages=languages,
+            languages=_by_language(readings, reading_of[statuses["skipped"]]),
+            languages_read=_by_language(readings, reading_of[read]),
             misdated=len(misdated),
             misdated_example=_identify(connection, int(misdated[0])) if len(misdated) else None,
         ),
@@ -276,33 +308,35 @@ def _copies(connection: sa.Connection, keys: Integers) -> Mask:
     return _among(keys, np.delete(copies, stand_ins))
 
 
-def _unusual(
+def _readings(
     connection: sa.Connection, scope: Scope, version: sa.ColumnElement[Any], keys: Integers
-) -> tuple[dict[str, Mask], Counter[str], Integers]:
-    """The unread reviews by status, how many were skipped in each language, and each review's version.
+) -> tuple[list[Reading], Integers]:
+    """Most reviews share one language and version as a rule, so only the others are fetched."""
+    language = reviews.c.language
+    sample = sa.select(language, version).where(language.is_not(None), version.is_not(None)).limit(USUAL_OF)
+    pairs = Counter(map(tuple, connection.execute(sample))) or Counter([("", "")])
+    usual = Reading("scored", *pairs.most_common(1)[0][0])
 
-    Nearly all have one version as a rule, so only the others are fetched.
-    """
-    usual = connection.scalar(sa.select(version).select_from(reviews).where(version.is_not(None)).limit(1))
+    is_unusual = version.is_distinct_from(usual.version) | language.is_distinct_from(usual.language)
     query = (
-        sa.select(*reviews.c["status", "language"], version.label("read_by"))
-        .add_columns(_listed(reviews.c.review_key).label("listed"))
-        .where(version.is_distinct_from(usual or ""), *scope.conditions())
+        sa.select(reviews.c.status, language, version.label("read_by"), _listed(reviews.c.review_key))
+        .where(is_unusual, *scope.conditions())
         .group_by("status", "language", "read_by")
     )
+    readings, reading_of = [usual], np.zeros(len(keys), np.int64)
+    for *reading, listed in connection.execute(query):
+        places, found = _find(keys, _parsed(listed))
+        reading_of[places[found]] = len(readings)
+        readings.append(Reading(*reading))
+    return readings, reading_of
 
-    statuses = {name: np.zeros(len(keys), bool) for name in UNREAD_STATUSES}
-    languages: Counter[str] = Counter()
-    versions, numbers = np.zeros(len(keys), np.int64), {usual: 0}
-    for group in connection.execute(query):
-        mask = _among(keys, _parsed(group.listed))
-        if group.read_by is not None:
-            versions[mask] = numbers.setdefault(group.read_by, len(numbers))
-            continue
-        statuses[group.status] |= mask
-        if group.status == "skipped" and group.language and mask.any():
-            languages[group.language] += int(mask.sum())
-    return statuses, languages, versions
+
+def _by_language(readings: Sequence[Reading], indexes: Integers) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for reading, count in zip(readings, np.bincount(indexes).tolist(), strict=False):
+        if reading.language and count:
+            counts[reading.language] += count
+    return counts
 
 
 def _identify(connection: sa.Connection, key: int) -> tuple[str, date]:

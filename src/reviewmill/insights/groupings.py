@@ -10,7 +10,15 @@ import numpy as np
 import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.insights.corpus import Corpus, Integers, Labels, keys_by, read_corpus, read_keys
+from reviewmill.insights.corpus import (
+    Corpus,
+    Integers,
+    Labels,
+    keys_by,
+    mixes_versions,
+    read_corpus,
+    read_keys,
+)
 from reviewmill.insights.scope import Scope, literal
 from reviewmill.schema.ledger import analyses, analyzers, mentions, reviews
 from reviewmill.schema.themes import statements, theme_state, themes
@@ -224,6 +232,11 @@ class Selection:
         """The distinct values that the reviews in a scope have, other than null."""
         query = sa.select(column).select_from(reviews).distinct().where(*scope.conditions())
         return sorted(value for value in self.connection.scalars(query) if value is not None)
+
+    def mixes_stars_models(self, scope: Scope) -> bool:
+        query = sa.select(*reviews.c["language", "model_version"]).distinct().where(*scope.conditions())
+        rows = self.connection.execute(query)
+        return mixes_versions((language, version) for language, version in rows if version)
 
     def query(self, name: str, scope: Scope | None = None) -> str:
         rows = f"review_key IN (SELECT review_key FROM {self.grouping.rows_sql(name)})"

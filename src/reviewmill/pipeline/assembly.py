@@ -15,6 +15,7 @@ from reviewmill.pipeline.checks import check_analyzer
 from reviewmill.pipeline.discovery import Plugin, Registration, discover, require_loaded
 from reviewmill.pipeline.running import Pipeline
 from reviewmill.settings import Settings
+from reviewmill.versions import Version
 from reviewmill.wording import explain_invalid, suggest
 
 Chosen = Mapping[str, Registration]
@@ -42,11 +43,12 @@ def assemble(plugins: Sequence[Plugin], settings: Settings, extra: Sequence[Anal
     _check_needs(chosen, settings.disable)
 
     ordered = [chosen[name] for name in _order(chosen)]
-    versions: dict[str, str] = {}
+    versions: dict[str, Version] = {}
     for each in ordered:
         _configure(each.analyzer, settings.analyzers.get(each.analyzer.name, {}))
         versions[each.analyzer.name] = _version(each, versions)
-    return Pipeline([each.analyzer for each in ordered], versions, settings)
+    as_text = {name: str(version) for name, version in versions.items()}
+    return Pipeline([each.analyzer for each in ordered], as_text, settings)
 
 
 def _not_switched_off(plugins: Sequence[Plugin], disable: Collection[str]) -> Iterable[Registration]:
@@ -130,20 +132,34 @@ def _configure(analyzer: Analyzer, values: Mapping[str, Any]) -> None:
         raise ReviewmillError(explain_invalid(error, model, table=table)) from None
 
 
-def _version(registration: Registration, earlier: Mapping[str, str]) -> str:
+def _version(registration: Registration, earlier: Mapping[str, Version]) -> Version:
+    """It differs by language wherever the analyzer's own does, or that of one of its inputs."""
+    analyzer = registration.analyzer
+    own = Version(analyzer.version, analyzer.versions if "language" in earlier else {})
+    inputs = {name: earlier[name] for name in (*analyzer.needs, *analyzer.uses) if name in earlier}
+
+    def in_language(language: str | None) -> str:
+        versions = {name: version.of(language) for name, version in inputs.items()}
+        return _with_influences(own.of(language), versions, registration)
+
+    languages = {language for version in (own, *inputs.values()) for language in version.by_language}
+    return Version(in_language(None), {language: in_language(language) for language in languages})
+
+
+def _with_influences(version: str, inputs: Mapping[str, str], registration: Registration) -> str:
     """The analyzer's own version, with a digest of whatever else its results depend on."""
     analyzer = registration.analyzer
     influences = {
-        "inputs": {name: earlier[name] for name in (*analyzer.needs, *analyzer.uses) if name in earlier},
+        "inputs": inputs,
         "settings": analyzer.settings.model_dump() if analyzer.Settings else None,
         # A replacement may happen to share its version with the analyzer that it replaces.
         "replacement": type(analyzer).__name__ if registration.replace else None,
     }
     if not any(influences.values()):
-        return analyzer.version
+        return version
 
     canonical = json.dumps(influences, sort_keys=True, default=_jsonable)
-    return f"{analyzer.version}+{sha256(canonical.encode()).hexdigest()[:10]}"
+    return f"{version}+{sha256(canonical.encode()).hexdigest()[:10]}"
 
 
 def _jsonable(value: object) -> Any:

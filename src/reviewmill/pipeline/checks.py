@@ -1,7 +1,7 @@
 """Holds analyzers to the contract, and turns what they give into plain values that any database can store."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from math import isfinite
 from operator import index
 from pathlib import Path
@@ -49,6 +49,13 @@ def check_analyzer(analyzer: object) -> None:
             raise ReviewmillError(
                 f'{title}.{attribute} must be a tuple of names, as in ("ate",), with its comma.'
             )
+
+    versions = analyzer.versions
+    parts = [*versions, *versions.values()] if isinstance(versions, Mapping) else [None]
+    if not all(isinstance(part, str) and part and part.isprintable() for part in parts):
+        raise ReviewmillError(f'{title}.versions must give strings by language, as in {{"de": "2"}}.')
+    if versions and "language" not in (*analyzer.needs, *analyzer.uses):
+        raise ReviewmillError(f'{title} has versions by language, so it must declare: uses = ("language",)')
 
 
 def check_format(dump_format: object) -> None:

@@ -57,7 +57,7 @@ class _ReadsAhead(Protocol):
 class Pipeline:
     """Analyzers in running order.
 
-    `versions` holds each one's effective version: a stored result under any other is stale.
+    `versions` holds each one's effective version, as `versions.Version` writes it.
     `inputs` holds the names of the analyzers whose results each one reads.
     `models` says where an encoder runs that an analyzer asks for in mid-batch.
     """

@@ -15,6 +15,7 @@ from reviewmill.dumps import Dump
 from reviewmill.errors import ExitStatus, ReviewmillError
 from reviewmill.pipeline import load_formats, load_pipeline
 from reviewmill.settings import Settings
+from reviewmill.versions import describe_version
 from reviewmill.wording import counted
 from reviewmill.worker import status
 from reviewmill.worker.load.intake import Intake
@@ -95,7 +96,7 @@ def preview_rescore(settings: Settings) -> None:
     say(f"{counted(stale.reviews, 'review')} would be rescored.")
     for name, count in stale.by_analyzer.items():
         if count:
-            say(f"  {name} (version {versions[name]}): {count:,}")
+            say(f"  {name} (version {describe_version(versions[name])}): {count:,}")
 
 
 @contextmanager

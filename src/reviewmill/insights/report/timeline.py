@@ -9,7 +9,6 @@ import numpy as np
 from reviewmill.insights.corpus import Corpus, Integers, Mask
 from reviewmill.insights.groupings import Selection
 from reviewmill.insights.significance import Rate
-from reviewmill.schema.ledger import reviews
 
 UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
 MOST_STEPS = 40
@@ -72,7 +71,7 @@ def timeline_of(selection: Selection) -> Timeline | None:
 
     steps = np.searchsorted([start.toordinal() for start in starts], corpus.days, side="right")
     uses_models = (corpus.has_stars & ~corpus.rated).any()
-    mixes_models = bool(uses_models) and len(selection.values(reviews.c.model_version, corpus.scope)) > 1
+    mixes_models = bool(uses_models) and selection.mixes_stars_models(corpus.scope)
     return Timeline(corpus, unit, starts, steps, _counts(steps[corpus.read], starts), mixes_models)
 
 

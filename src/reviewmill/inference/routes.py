@@ -1,0 +1,39 @@
+"""Which checkpoint's head reads a review, by its language.
+
+The user's checkpoints come first, the last given foremost, and then the bundled ones. A language goes to the
+first head that lists it, and a head that lists none takes all that are left.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from reviewmill.inference.checkpoints import HeadCheckpoint, bundled_checkpoints, heads_in, read_head
+
+
+@dataclass(frozen=True)
+class Routes:
+    by_language: Mapping[str, HeadCheckpoint]
+    usual: HeadCheckpoint
+    """It reads the reviews whose language is not clear."""
+
+    @classmethod
+    def over(cls, heads: Sequence[HeadCheckpoint]) -> Self:
+        by_language: dict[str, HeadCheckpoint] = {}
+        for head in heads:
+            if not head.manifest.languages:
+                return cls(by_language, head)
+            by_language = dict.fromkeys(head.manifest.languages, head) | by_language
+        return cls(by_language, heads[0])
+
+    def head_for(self, language: str | None) -> HeadCheckpoint | None:
+        """None if no head knows the language."""
+        takes_any = not (language and self.usual.manifest.languages)
+        return self.by_language.get(language or "", self.usual if takes_any else None)
+
+
+def find_heads(analyzer: str, checkpoints: Sequence[Path]) -> list[HeadCheckpoint]:
+    """The analyzer's heads in these checkpoints and in the bundled ones, the foremost first."""
+    places = [*reversed(checkpoints), *bundled_checkpoints().values()]
+    return [read_head(place / analyzer, places) for place in places if analyzer in heads_in(place)]
