@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reviewmill.contract import SENTIMENTS
+from reviewmill.inference.design import Design
 from reviewmill.inference.text.tags import BEGINS, OUTSIDE, to_tags
 from reviewmill.trainer.data.examples import Example
 from reviewmill.trainer.evaluation.metrics import Scores, class_scores, match_scores
 from reviewmill.trainer.evaluation.predictions import Prediction, found_terms, gold_terms
-from reviewmill.trainer.model.design import Design
 from reviewmill.trainer.task import UNLABELLED, Features, Output, Task
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from reviewmill.inference.engines.torch.heads import Head
     from reviewmill.trainer.model.batch import EncodedBatch
-    from reviewmill.trainer.model.heads import Head
 
 SUSPECTED = 0.15
 """The probability of being a term above which an unlabelled word may be a neutral one."""
@@ -34,7 +34,7 @@ class AspectTerms(Task):
         return example.aspects is not None
 
     def head(self, width: int, design: Design, features: Features) -> Head:
-        from reviewmill.trainer.model.heads import Tagger
+        from reviewmill.inference.engines.torch.heads import Tagger
 
         return Tagger(width, design)
 

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from reviewmill.inference.design import Design
 from reviewmill.inference.text.tags import REACH, to_tags
 from reviewmill.trainer.data.examples import Example
 from reviewmill.trainer.evaluation.metrics import Scores, match_scores
 from reviewmill.trainer.evaluation.predictions import Prediction, found_terms, gold_terms
-from reviewmill.trainer.model.design import Design
 from reviewmill.trainer.task import Features, Output, Task
 
 if TYPE_CHECKING:
+    from reviewmill.inference.engines.torch.heads import Head
     from reviewmill.trainer.model.batch import EncodedBatch
-    from reviewmill.trainer.model.heads import Head
 
 
 class Opinions(Task):
@@ -29,14 +29,14 @@ class Opinions(Task):
         return any(aspect.opinions is not None for aspect in example.aspects or ())
 
     def head(self, width: int, design: Design, features: Features) -> Head:
-        from reviewmill.trainer.model.heads import TermTagger
+        from reviewmill.inference.engines.torch.heads import TermTagger
 
         return TermTagger(width, design)
 
     def loss(self, batch: EncodedBatch, heads: Mapping[str, Head]) -> Output | None:
         from torch.nn.functional import cross_entropy
 
-        from reviewmill.trainer.model.heads import Surroundings
+        from reviewmill.inference.engines.torch.heads import Surroundings
 
         places, tags = [], []
         for text in batch.labelled_for(self):

@@ -7,15 +7,15 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from reviewmill.contract import SENTIMENTS
+from reviewmill.inference.design import Design
 from reviewmill.trainer.data.examples import Example
 from reviewmill.trainer.evaluation.metrics import Scores, label_scores, match_scores
 from reviewmill.trainer.evaluation.predictions import Prediction, found_terms, gold_terms
-from reviewmill.trainer.model.design import Design
 from reviewmill.trainer.task import Features, Output, Task
 
 if TYPE_CHECKING:
+    from reviewmill.inference.engines.torch.heads import Head
     from reviewmill.trainer.model.batch import EncodedBatch
-    from reviewmill.trainer.model.heads import Head
 
 
 class Polarity(Task):
@@ -31,14 +31,14 @@ class Polarity(Task):
         return Counter(SENTIMENTS.index(each.sentiment) for each in example.aspects or () if each.sentiment)
 
     def head(self, width: int, design: Design, features: Features) -> Head:
-        from reviewmill.trainer.model.heads import PairClassifier, TermClassifier
+        from reviewmill.inference.engines.torch.heads import PairClassifier, TermClassifier
 
         return (PairClassifier if features == "pairs" else TermClassifier)(width, design, len(SENTIMENTS))
 
     def loss(self, batch: EncodedBatch, heads: Mapping[str, Head]) -> Output | None:
         import torch
 
-        from reviewmill.trainer.model.heads import PairClassifier
+        from reviewmill.inference.engines.torch.heads import PairClassifier
 
         head, texts = heads[self.name], batch.labelled_for(self)
         terms = [(text, aspect, term) for text in texts for aspect, term in text.terms]

@@ -20,7 +20,7 @@ from pydantic import (
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import WordModel
-from reviewmill.trainer.model.design import HeadDesign, Labels
+from reviewmill.inference.design import HeadDesign, Labels
 from reviewmill.trainer.tasks import TASKS
 from reviewmill.wording import explain_invalid
 

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from reviewmill.inference.design import Design
 from reviewmill.inference.ratings import STARS_OF, class_ratings
 from reviewmill.trainer.data.examples import Example
 from reviewmill.trainer.evaluation.metrics import Scores, class_scores, label_scores
 from reviewmill.trainer.evaluation.predictions import Prediction
-from reviewmill.trainer.model.design import Design
 from reviewmill.trainer.task import Features, Output, Task
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from reviewmill.inference.engines.torch.heads import Head, RatingHead
     from reviewmill.trainer.model.batch import EncodedBatch, EncodedSample
-    from reviewmill.trainer.model.heads import Head, RatingHead
 
 WORST_ERROR = 4
 
@@ -38,13 +38,13 @@ class Stars(Task):
         return Counter(_classes_of(example, head.classes) if example.sentiment else ())
 
     def head(self, width: int, design: Design, features: Features) -> Head:
-        from reviewmill.trainer.model.heads import AttentionRatingHead, DenseRatingHead
+        from reviewmill.inference.engines.torch.heads import AttentionRatingHead, DenseRatingHead
 
         is_dense = design.head.plain or features == "windows"
         return (DenseRatingHead if is_dense else AttentionRatingHead)(width, design)
 
     def loss(self, batch: EncodedBatch, heads: Mapping[str, Head]) -> Output | None:
-        from reviewmill.trainer.model.heads import RatingHead
+        from reviewmill.inference.engines.torch.heads import RatingHead
 
         head, rated = heads[self.name], batch.labelled_for(self)
         assert isinstance(head, RatingHead)
@@ -88,7 +88,7 @@ def _outputs(head: RatingHead, batch: EncodedBatch, texts: Sequence[EncodedSampl
     """The last layer's outputs for each text."""
     import torch
 
-    from reviewmill.trainer.model.heads import AttentionRatingHead
+    from reviewmill.inference.engines.torch.heads import AttentionRatingHead
 
     if isinstance(head, AttentionRatingHead):
         edges = [edge for text in texts for edge in (text.first, text.first + text.size)]

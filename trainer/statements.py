@@ -13,21 +13,21 @@ import numpy as np
 
 from reviewmill.contract import Finding
 from reviewmill.inference.checkpoints import EMBEDDER, THEME_NAMES
+from reviewmill.inference.design import Design
 from reviewmill.inference.text.statements import to_statement_tags
 from reviewmill.inference.theme_names import ThemeNames
 from reviewmill.trainer.data.examples import Example, Statement
 from reviewmill.trainer.evaluation.metrics import Scores
 from reviewmill.trainer.evaluation.predictions import Prediction
-from reviewmill.trainer.model.design import Design
 from reviewmill.trainer.task import UNLABELLED, Features, Output, Task
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from reviewmill.inference.engines.torch.heads import Head, StatementHead
     from reviewmill.trainer.data.corpus import Part
     from reviewmill.trainer.distill.theme_targets import Group
     from reviewmill.trainer.model.batch import EncodedBatch
-    from reviewmill.trainer.model.heads import Head, StatementHead
     from reviewmill.trainer.recipe import Recipe
 
 # Beside the tags' cross-entropy: the cosine distance from the target, and the cross-entropy over names.
@@ -59,7 +59,7 @@ class Statements(Task):
         return example.statements is not None
 
     def head(self, width: int, design: Design, features: Features) -> Head:
-        from reviewmill.trainer.model.heads import StatementHead
+        from reviewmill.inference.engines.torch.heads import StatementHead
 
         return StatementHead(width, design)
 
@@ -126,7 +126,7 @@ class Statements(Task):
 
 
 def _own(head: Head) -> StatementHead:
-    from reviewmill.trainer.model.heads import StatementHead
+    from reviewmill.inference.engines.torch.heads import StatementHead
 
     assert isinstance(head, StatementHead)
     return head

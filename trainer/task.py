@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from reviewmill.inference.design import Design
+    from reviewmill.inference.engines.torch.heads import Head
     from reviewmill.trainer.data.corpus import Part
     from reviewmill.trainer.data.examples import Example
     from reviewmill.trainer.evaluation.metrics import Scores
     from reviewmill.trainer.evaluation.predictions import Prediction
     from reviewmill.trainer.model.batch import EncodedBatch
-    from reviewmill.trainer.model.design import Design
-    from reviewmill.trainer.model.heads import Head
     from reviewmill.trainer.recipe import Recipe
 
 UNLABELLED = -1

@@ -10,6 +10,7 @@ import torch
 from transformers import AutoModel
 
 from reviewmill.contract import Finding
+from reviewmill.inference.design import Design
 from reviewmill.inference.engines.torch.packing import encode_packed
 from reviewmill.trainer.data.augmentation import vary
 from reviewmill.trainer.data.corpus import Part
@@ -19,7 +20,6 @@ from reviewmill.trainer.evaluation.measuring import measure
 from reviewmill.trainer.evaluation.predictions import Prediction
 from reviewmill.trainer.loop.optimizer import learning_rate_factor
 from reviewmill.trainer.loop.search import best_of, search
-from reviewmill.trainer.model.design import Design
 from reviewmill.trainer.model.pruning import narrow
 from reviewmill.trainer.recipe import Augmentation, DataSet, Recipe
 from reviewmill.trainer.stars import Stars

@@ -16,6 +16,7 @@ from torch.nn.functional import normalize, pad
 from transformers import AutoModel, AutoTokenizer
 
 from reviewmill.errors import ReviewmillError
+from reviewmill.inference.design import THEME_DIMENSIONS
 from reviewmill.inference.engines.torch.packing import mixed_precision
 from reviewmill.inference.theme_names import ThemeNames, as_bytes
 from reviewmill.trainer.data.corpus import Part
@@ -25,7 +26,6 @@ from reviewmill.trainer.recipe import DataSet
 
 log = logging.getLogger(__name__)
 
-THEME_DIMENSIONS = 128
 QUOTE_WEIGHT = 0.5
 TEXTS_PER_CALL = 256
 

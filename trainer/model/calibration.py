@@ -6,9 +6,9 @@ from statistics import fmean
 import torch
 from scipy.optimize import minimize_scalar
 
+from reviewmill.inference.engines.torch.heads import Head
 from reviewmill.trainer.data.sampling import Sample
 from reviewmill.trainer.model.batch import EncodedBatch
-from reviewmill.trainer.model.heads import Head
 from reviewmill.trainer.model.joint import JointModel
 from reviewmill.trainer.task import Task
 from reviewmill.trainer.tasks import TASKS

@@ -9,10 +9,10 @@ import torch
 from safetensors.torch import save_file
 
 from reviewmill.inference.checkpoints import FORMAT, GRAPH, WEIGHTS, EncoderManifest, HeadManifest
+from reviewmill.inference.engines.torch.heads import Head
 from reviewmill.inference.engines.torch.storage import save_network
 from reviewmill.inference.engines.torch.tracing import trace
 from reviewmill.trainer.model.backbone import Backbone
-from reviewmill.trainer.model.heads import Head
 from reviewmill.trainer.model.joint import JointModel
 from reviewmill.trainer.tasks import TASKS
 

@@ -10,6 +10,8 @@ from torch import nn
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import MANIFEST, WEIGHTS, HeadManifest
+from reviewmill.inference.design import Design
+from reviewmill.inference.engines.torch.heads import Head
 from reviewmill.inference.engines.torch.packing import mixed_precision
 from reviewmill.inference.text.windows import Integers, paired_window
 from reviewmill.trainer.data.examples import Example
@@ -23,8 +25,6 @@ from reviewmill.trainer.model.batch import (
     batches,
     terms_of,
 )
-from reviewmill.trainer.model.design import Design
-from reviewmill.trainer.model.heads import Head
 from reviewmill.trainer.recipe import Recipe
 from reviewmill.trainer.task import Output
 from reviewmill.trainer.tasks import TASKS

@@ -7,15 +7,15 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from reviewmill.inference.design import THEME_DIMENSIONS, Design, HeadDesign, Labels
 from reviewmill.inference.ratings import class_ratings
 from reviewmill.inference.text.statements import STATEMENT_TAGS
 from reviewmill.inference.text.tags import REACH
-from reviewmill.trainer.distill.theme_targets import THEME_DIMENSIONS, ThemeTargets
-from reviewmill.trainer.model.design import Design, HeadDesign, Labels
 
 TAGS = 3
 RATING_CLASSES: dict[Labels, int] = {"3": 3, "5": 5, "25": 25, "score": 25}
@@ -134,9 +134,9 @@ class Tagger(Head):
 class StatementHead(Tagger):
     """Tags statements, and embeds each from the mean of its token vectors."""
 
-    targets: ThemeTargets
+    targets: Any
     theme_weight: float
-    """Put here before training."""
+    """The trainer puts these here."""
 
     def __init__(self, width: int, design: Design) -> None:
         super().__init__(width, design, STATEMENT_TAGS)

@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field, PositiveInt
 
 Labels = Literal["5", "3", "25", "score"]
 
+THEME_DIMENSIONS = 128
+
 
 class HeadDesign(BaseModel, extra="forbid", frozen=True):
     plain: bool = False
