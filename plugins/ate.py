@@ -1,6 +1,6 @@
 """The `ate` analyzer: the aspect terms of a review, which are the things that it talks about."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from reviewmill.contract import Analyzer, Finding, hookimpl
@@ -11,7 +11,7 @@ from reviewmill.plugins.pros_and_cons import terse_items
 from reviewmill.settings import Settings
 
 if TYPE_CHECKING:
-    from reviewmill.inference.heads import Phrase
+    from reviewmill.inference.heads import LoadedHead, Phrase
 
 LISTED_THRESHOLD = 0.005
 
@@ -21,30 +21,31 @@ class AspectTerms(HeadAnalyzer):
 
     name = "ate"
 
-    def find(self, encoded: EncodedReview) -> list[Finding]:
-        text = encoded.text
-        terms = encoded.head.tag_text(text)
-        if encoded.review.pros or encoded.review.cons:
-            terms = self._with_listed_terms(terms, encoded)
+    def find(self, head: "LoadedHead", reviews: Sequence[EncodedReview]) -> Iterable[list[Finding]]:
+        tags = head.tag([each.text for each in reviews])
+        terms = tags.phrases()
+        if any(each.review.pros or each.review.cons for each in reviews):
+            terms = list(map(_with_listed_terms, reviews, terms, tags.phrases(LISTED_THRESHOLD)))
 
-        return [
-            term_finding(text.text, term.span, text.tokens.sentences, round(term.confidence, 4))
-            for term in terms
-            if any(map(str.isalpha, text.text[slice(*term.span)]))
-        ]
+        for encoded, own in zip(reviews, terms, strict=True):
+            text, sentences = encoded.text.text, encoded.text.tokens.sentences
+            yield [
+                term_finding(text, span, sentences, round(confidence, 4))
+                for span, confidence in own
+                if any(map(str.isalpha, text[span[0] : span[1]]))
+            ]
 
-    def _with_listed_terms(self, terms: list["Phrase"], encoded: EncodedReview) -> list["Phrase"]:
-        """A noun alone under "disliked" has no verdict to give it away, so a faint sign is enough."""
-        items = terse_items(encoded.review, encoded.text.tokens.sentences)
-        found = [term.span for term in terms]
-        faint = [
-            each
-            for each in encoded.head.tag_text(encoded.text, LISTED_THRESHOLD)
-            if encoded.text.text[slice(*each.span)].lower() not in DETERMINERS
-        ]
-        return sorted(
-            terms + [each for each in faint if overlaps(each.span, items) and not overlaps(each.span, found)]
-        )
+
+def _with_listed_terms(
+    encoded: EncodedReview, terms: list["Phrase"], faint: list["Phrase"]
+) -> list["Phrase"]:
+    """A noun alone under "disliked" has no verdict to give it away, so a faint sign is enough."""
+    items = terse_items(encoded.review, encoded.text.tokens.sentences)
+    found = [term.span for term in terms]
+    listed = [each for each in faint if overlaps(each.span, items) and not overlaps(each.span, found)]
+    return sorted(
+        terms + [each for each in listed if encoded.text.text[slice(*each.span)].lower() not in DETERMINERS]
+    )
 
 
 def term_finding(

@@ -1,11 +1,16 @@
 """The `opinions` analyzer: the words that carry the verdict on each term, as "too high" for "prices"."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from reviewmill.columns import PHRASE_SEPARATOR
 from reviewmill.contract import Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
+from reviewmill.inference.text.sentences import Span
 from reviewmill.settings import Settings
+
+if TYPE_CHECKING:
+    from reviewmill.inference.heads import LoadedHead, Phrase
 
 
 class Opinions(HeadAnalyzer):
@@ -14,16 +19,19 @@ class Opinions(HeadAnalyzer):
     name = "opinions"
     needs = ("ate",)
 
-    def find(self, encoded: EncodedReview) -> list[Finding]:
-        text = encoded.text
-        findings = []
-        for term, phrases in encoded.head.tag_around_terms(text, encoded.terms):
-            if phrases:
-                words = PHRASE_SEPARATOR.join(text.text[slice(*phrase.span)] for phrase in phrases)
-                confidence = round(min(phrase.confidence for phrase in phrases), 4)
-                spans = [list(phrase.span) for phrase in phrases]
-                findings.append(Finding(words, confidence=confidence, span=term, data={"spans": spans}))
-        return findings
+    def find(self, head: "LoadedHead", reviews: Sequence[EncodedReview]) -> Iterable[list[Finding]]:
+        texts = [each.text for each in reviews]
+        for text, terms in zip(
+            texts, head.tag_around_terms(texts, [each.terms for each in reviews]), strict=True
+        ):
+            yield [_opinion(text.text, term, phrases) for term, phrases in terms.items()]
+
+
+def _opinion(text: str, term: Span, phrases: Sequence["Phrase"]) -> Finding:
+    spans = [list(phrase.span) for phrase in phrases]
+    words = PHRASE_SEPARATOR.join([text[start:end] for start, end in spans])
+    confidence = round(min([phrase.confidence for phrase in phrases]), 4)
+    return Finding(words, confidence=confidence, span=term, data={"spans": spans})
 
 
 @hookimpl

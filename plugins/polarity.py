@@ -1,12 +1,16 @@
 """The `polarity` analyzer: what a review thinks of each of its aspect terms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from reviewmill.contract import SENTIMENTS, Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
-from reviewmill.inference.text.sentences import overlaps
+from reviewmill.inference.text.sentences import Span, overlaps
 from reviewmill.plugins.pros_and_cons import COLUMN_ODDS, sentiment_of_column, terse_items
 from reviewmill.settings import Settings
+
+if TYPE_CHECKING:
+    from reviewmill.inference.heads import LoadedHead
 
 
 class Polarity(HeadAnalyzer):
@@ -15,19 +19,24 @@ class Polarity(HeadAnalyzer):
     name = "polarity"
     needs = ("ate",)
 
-    def find(self, encoded: EncodedReview) -> list[Finding]:
-        review, findings = encoded.review, []
-        terse = terse_items(review, encoded.text.tokens.sentences) if review.pros or review.cons else []
-        for term, probabilities in encoded.head.classify_terms(encoded.text, encoded.terms):
-            if column := sentiment_of_column(review, term):
-                probabilities = _in_column(probabilities, column, is_terse=overlaps(term, terse))
+    def find(self, head: "LoadedHead", reviews: Sequence[EncodedReview]) -> Iterable[list[Finding]]:
+        terms = head.classify_terms([each.text for each in reviews], [each.terms for each in reviews])
+        return map(_findings, reviews, terms)
 
-            negative, _, positive = probabilities
-            polarity = SENTIMENTS[probabilities.index(max(probabilities))]
-            findings.append(
-                Finding(polarity, round(positive - negative, 4), round(max(probabilities), 4), term)
-            )
-        return findings
+
+def _findings(encoded: EncodedReview, terms: Mapping[Span, list[float]]) -> list[Finding]:
+    review, findings = encoded.review, []
+    has_columns = review.pros or review.cons
+    terse = terse_items(review, encoded.text.tokens.sentences) if has_columns else []
+    for term, probabilities in terms.items():
+        if has_columns and (column := sentiment_of_column(review, term)):
+            probabilities = _in_column(probabilities, column, is_terse=overlaps(term, terse))
+
+        negative, _, positive = probabilities
+        highest = max(probabilities)
+        polarity = SENTIMENTS[probabilities.index(highest)]
+        findings.append(Finding(polarity, round(positive - negative, 4), round(highest, 4), term))
+    return findings
 
 
 def _in_column(probabilities: list[float], column: str, *, is_terse: bool) -> list[float]:

@@ -1,11 +1,15 @@
 """The `stars` analyzer: the rating that a review's text implies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from reviewmill.contract import Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
 from reviewmill.inference.ratings import SENTIMENT_OF, STARS_OF, class_ratings
 from reviewmill.settings import Settings
+
+if TYPE_CHECKING:
+    from reviewmill.inference.heads import LoadedHead
 
 
 class Stars(HeadAnalyzer):
@@ -13,25 +17,26 @@ class Stars(HeadAnalyzer):
 
     name = "stars"
 
-    def find(self, encoded: EncodedReview) -> list[Finding]:
-        by_class = encoded.head.classify_text(*encoded.fields.values()).tolist()
-        probabilities, expected = dict.fromkeys(SENTIMENT_OF, 0.0), 0.0
-        for rating, probability in zip(class_ratings(len(by_class)), by_class, strict=True):
-            probabilities[round(rating)] += probability
-            expected += min(max(rating, 1), 5) * probability
-        by_sentiment = {name: sum(probabilities[stars] for stars in STARS_OF[name]) for name in STARS_OF}
+    def find(self, head: "LoadedHead", reviews: Sequence[EncodedReview]) -> Iterable[list[Finding]]:
+        return ([_verdict(row)] for row in head.classify(each.fields.values() for each in reviews))
 
-        # The sentiment is settled first, so that the stars can never contradict it.
-        sentiment = max(by_sentiment, key=by_sentiment.__getitem__)
-        if len(by_class) == len(STARS_OF):  # A model of three classes has only its uncertainty to grade by.
-            likeliest = min(STARS_OF[sentiment], key=lambda stars: abs(stars - expected))
-        else:
-            likeliest = max(STARS_OF[sentiment], key=probabilities.__getitem__)
-        return [
-            Finding(
-                sentiment, round(expected, 4), round(by_sentiment[sentiment], 4), data={"stars": likeliest}
-            )
-        ]
+
+def _verdict(by_class: Sequence[float]) -> Finding:
+    probabilities, expected = dict.fromkeys(SENTIMENT_OF, 0.0), 0.0
+    for rating, probability in zip(class_ratings(len(by_class)), by_class, strict=True):
+        probabilities[round(rating)] += probability
+        expected += min(max(rating, 1), 5) * probability
+    by_sentiment = {name: sum(probabilities[stars] for stars in STARS_OF[name]) for name in STARS_OF}
+
+    # The sentiment is settled first, so that the stars can never contradict it.
+    sentiment = max(by_sentiment, key=by_sentiment.__getitem__)
+    if len(by_class) == len(STARS_OF):  # A model of three classes has only its uncertainty to grade by.
+        likeliest = min(STARS_OF[sentiment], key=lambda stars: abs(stars - expected))
+    else:
+        likeliest = max(STARS_OF[sentiment], key=probabilities.__getitem__)
+    return Finding(
+        sentiment, round(expected, 4), round(by_sentiment[sentiment], 4), data={"stars": likeliest}
+    )
 
 
 @hookimpl

@@ -1,6 +1,6 @@
 """The `statements` analyzer: the problems, requests and praise in a review's title and text."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ from reviewmill.plugins.pros_and_cons import (
 from reviewmill.settings import Settings
 
 if TYPE_CHECKING:
+    from reviewmill.inference.heads import LoadedHead
     from reviewmill.inference.text.statements import TaggedSpan
     from reviewmill.inference.theme_names import ThemeNames
 
@@ -34,21 +35,23 @@ class Statements(HeadAnalyzer):
 
     name = "statements"
 
-    def find(self, encoded: EncodedReview) -> list[Finding]:
-        tagged = {field: encoded.head.tag_statements(text) for field, text in encoded.fields.items()}
-        if encoded.review.pros or encoded.review.cons:
-            tagged["text"] = _with_columns(tagged["text"], encoded)
+    def find(self, head: "LoadedHead", reviews: Sequence[EncodedReview]) -> Iterable[list[Finding]]:
+        tagged = iter(head.tag([text for each in reviews for text in each.fields.values()]).statements())
+        found = [_in_reading_order(each, tagged) for each in reviews]
 
-        found = [(field, statement) for field in FIELDS for statement in tagged.get(field, ())]
-        vectors = encoded.head.embed(
-            [encoded.fields[field].vectors[slice(*each.tokens)] for field, each in found]
-        )
-        return [
-            Finding(
-                each.kind, confidence=round(each.confidence, 4), span=each.span, field=field, vector=vector
-            )
-            for (field, each), vector in zip(found, vectors, strict=True)
+        spans = [
+            encoded.fields[field].vectors[slice(*each.tokens)]
+            for encoded, own in zip(reviews, found, strict=True)
+            for field, each in own
         ]
+        vectors = iter(head.embed(spans))
+        for own in found:
+            yield [
+                Finding(
+                    each.kind, None, round(each.confidence, 4), each.span, field=field, vector=next(vectors)
+                )
+                for field, each in own
+            ]
 
     def usable(self, heads: Sequence[HeadCheckpoint]) -> Sequence[HeadCheckpoint]:
         """Themes are shared, so a head whose vectors lie in another space than the foremost's is left out."""
@@ -75,6 +78,16 @@ def _theme_names(head: HeadCheckpoint) -> "ThemeNames":
     from reviewmill.inference.theme_names import ThemeNames
 
     return ThemeNames.read(head.folder / THEME_NAMES)
+
+
+def _in_reading_order(
+    encoded: EncodedReview, tagged: Iterator[list["TaggedSpan"]]
+) -> list[tuple[Field, "TaggedSpan"]]:
+    """A review's statements. `tagged` gives those of each of its fields in turn."""
+    by_field = {field: next(tagged) for field in encoded.fields}
+    if encoded.review.pros or encoded.review.cons:
+        by_field["text"] = _with_columns(by_field["text"], encoded)
+    return [(field, statement) for field in FIELDS for statement in by_field.get(field, ())]
 
 
 def _with_columns(tagged: Sequence["TaggedSpan"], encoded: EncodedReview) -> list["TaggedSpan"]:

@@ -73,7 +73,9 @@ def test_a_result_does_not_depend_on_its_neighbours():
 
 
 def test_all_analyzers_share_one_pass_and_a_repeated_text_is_read_once(monkeypatch):
-    read, windows = OnnxEngine.encode, []
-    monkeypatch.setattr(OnnxEngine, "encode", lambda self, given: windows.extend(given) or read(self, given))
+    read, windows = OnnxEngine._encode_one, []
+    monkeypatch.setattr(
+        OnnxEngine, "_encode_one", lambda self, given: windows.append(given) or read(self, given)
+    )
     analyze(["The lid leaks.", "The seal is good.", "The lid leaks."])
     assert len(windows) == 2

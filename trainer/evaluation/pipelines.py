@@ -36,5 +36,5 @@ def unquantised_pipeline(checkpoint: Path, network: "Network") -> Pipeline:
     heads = [analyzer.head for analyzer in analyzers if isinstance(analyzer, HeadAnalyzer)]
     encoder = replace(heads[0].encoder, engine=TorchEngine(network, budget=4096))
     for head in heads:
-        head.encoder = encoder
+        head.use(encoder)
     return pipeline

@@ -56,4 +56,5 @@ def _write_head(head: Head, folder: Path) -> None:
         "places": torch.tensor([[1, 2, 0, 9], [4, 6, 0, 9]]),
         "summaries": torch.zeros(2, head.width),
     }
-    trace(head, {name: samples[name] for name in inspect.signature(head.logits).parameters}, folder / GRAPH)
+    inputs = [name for name in inspect.signature(head.logits).parameters if name in samples]
+    trace(head, {name: samples[name] for name in inputs}, folder / GRAPH)

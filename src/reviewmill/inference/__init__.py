@@ -21,4 +21,4 @@ def token_vectors(batch: Batch) -> Sequence["EncodedText"]:
     # A pipeline puts its settings among each review's shared values.
     settings = batch.shared(ModelSettings, lambda reviews: [ModelSettings()] * len(reviews))[0]
     encoder = load_encoder(bundled_checkpoint() / "encoder", settings)
-    return encoder.shared_pass(batch, range(len(batch.reviews)))
+    return encoder.fetch(encoder.shared_pass(batch, range(len(batch.reviews))))

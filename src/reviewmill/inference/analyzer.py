@@ -1,7 +1,7 @@
 """The base of the analyzers that are a head on an encoder."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from reviewmill.inference.text.sentences import Span
 from reviewmill.settings.models import ModelSettings
 
 if TYPE_CHECKING:
-    from reviewmill.inference.encoder import EncodedText
+    from reviewmill.inference.encoder import EncodedText, Encoder
     from reviewmill.inference.heads import LoadedHead
 
 
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 class EncodedReview:
     review: Review
     language: str | None
-    head: "LoadedHead"
-    """The one for its language."""
     fields: Mapping[Field, "EncodedText"]
     """Its text and, if it has one and the head reads them, its title."""
     terms: Sequence[Span]
@@ -55,6 +53,7 @@ class HeadAnalyzer(Analyzer):
     def setup(self) -> None:
         """A bundled head for other languages waits for a review that needs it."""
         self.head = self.load(self.routes.usual)
+        self.slice_characters = self.head.encoder.engine.characters_per_pass
         for checkpoint in self.routes.by_language.values():
             if checkpoint.folder.parent in self._models.checkpoint:
                 self.load(checkpoint)
@@ -67,46 +66,40 @@ class HeadAnalyzer(Analyzer):
         return self._loaded[checkpoint]
 
     def read_ahead(self, batch: Batch) -> list[Future[Any]]:
+        """Titles are read too if any head wants them, as only the first analyzer is asked to read ahead."""
         return [
-            background.submit(self._encode, batch, checkpoint, wanted)
+            encoder.background.submit(_encode, batch, wanted, encoder, titles="title" in encoder.fields)
             for checkpoint, wanted in self._routed(batch).items()
-            if (background := self.load(checkpoint).encoder.background)
+            if (encoder := self.load(checkpoint).encoder).background
         ]
 
-    def analyze(self, batch: Batch) -> Iterator[Sequence[Finding] | Skipped]:
-        encoded: dict[int, dict[Field, EncodedText]] = {}
-        for route, wanted in self._routed(batch).items():
-            encoded |= self._encode(batch, route, wanted)
+    def analyze(self, batch: Batch) -> list[Sequence[Finding] | Skipped]:
+        languages = languages_in(batch)
+        found: dict[int, Sequence[Finding] | Skipped] = {}
+        for checkpoint, wanted in self._routed(batch).items():
+            head = self.load(checkpoint)
+            encoded = _encode(batch, wanted, head.encoder, titles=checkpoint.manifest.titles)
+            readable = {
+                index: EncodedReview(
+                    batch.reviews[index], languages[index], fields, self._terms(batch, index)
+                )
+                for index, fields in encoded.items()
+                if "text" in fields
+            }
+            found |= dict.fromkeys(wanted, Skipped("The review has no characters that the model can read."))
+            if readable:
+                found.update(zip(readable, self.find(head, list(readable.values())), strict=True))
 
-        for index, language in enumerate(languages_in(batch)):
-            if not (checkpoint := self.routes.head_for(language)):
-                yield Skipped(f"The review is in {language}, which the model does not know.")
-            elif "text" not in encoded[index]:
-                yield Skipped("The review has no characters that the model can read.")
-            else:
-                head, terms = self.load(checkpoint), self._terms(batch, index)
-                yield self.find(EncodedReview(batch.reviews[index], language, head, encoded[index], terms))
+        return [
+            found[index]
+            if index in found
+            else Skipped(f"The review is in {language}, which the model does not know.")
+            for index, language in enumerate(languages)
+        ]
 
     @abstractmethod
-    def find(self, encoded: EncodedReview) -> Sequence[Finding]:
-        """The findings in one review."""
-
-    def _encode(
-        self, batch: Batch, checkpoint: HeadCheckpoint, wanted: Sequence[int]
-    ) -> dict[int, dict[Field, "EncodedText"]]:
-        """For each of those places in the batch, the fields that have any tokens."""
-        places: dict[Field, Sequence[int]] = {"text": wanted}
-        if checkpoint.manifest.titles:
-            places["title"] = [index for index in wanted if batch.reviews[index].title]
-
-        encoded: dict[int, dict[Field, EncodedText]] = {index: {} for index in wanted}
-        for field, indexes in places.items():
-            for index, text in zip(
-                indexes, self.load(checkpoint).encoder.shared_pass(batch, indexes, field), strict=True
-            ):
-                if text.tokens.windows:
-                    encoded[index][field] = text
-        return encoded
+    def find(self, head: "LoadedHead", reviews: Sequence[EncodedReview]) -> Iterable[Sequence[Finding]]:
+        """The findings in each of one or more reviews, with the head for their languages."""
 
     def _routed(self, batch: Batch) -> dict[HeadCheckpoint, list[int]]:
         """The places in the batch that each head reads."""
@@ -121,3 +114,19 @@ class HeadAnalyzer(Analyzer):
 
     def _terms(self, batch: Batch, index: int) -> list[Span]:
         return [term.span for term in batch.found("ate")[index] if term.span] if "ate" in self.needs else []
+
+
+def _encode(
+    batch: Batch, wanted: Sequence[int], encoder: "Encoder", *, titles: bool
+) -> dict[int, dict[Field, "EncodedText"]]:
+    """For each of those places in the batch, the fields that have any tokens."""
+    places: dict[Field, Sequence[int]] = {"text": wanted}
+    if titles:
+        places["title"] = [index for index in wanted if batch.reviews[index].title]
+
+    encoded: dict[int, dict[Field, EncodedText]] = {index: {} for index in wanted}
+    for field, indexes in places.items():
+        for index, text in zip(indexes, encoder.shared_pass(batch, indexes, field), strict=True):
+            if text.tokens.windows:
+                encoded[index][field] = text
+    return encoded

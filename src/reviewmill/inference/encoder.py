@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -13,23 +11,19 @@ from tokenizers import Tokenizer
 from reviewmill.contract import Batch, Field
 from reviewmill.inference.checkpoints import TOKENIZER, EncoderManifest
 from reviewmill.inference.engines.devices import core_count, gpu_count, trying_gpu
+from reviewmill.inference.engines.interface import Encoding, Engine, Vectors
 from reviewmill.inference.engines.onnx import OnnxEngine
-from reviewmill.inference.text.sentences import Span
 from reviewmill.inference.text.titles import readable_title
-from reviewmill.inference.text.windows import Floats, Integers, Tokens, WindowTokenizer, paired_window
+from reviewmill.inference.text.windows import Floats, Integers, Tokens, WindowTokenizer
 from reviewmill.settings.models import ModelSettings
-
-
-class Engine(Protocol):
-    def encode(self, windows: Sequence[Integers]) -> list[Floats]: ...
 
 
 @dataclass(frozen=True, slots=True)
 class EncodedText:
     text: str
     tokens: Tokens
-    vectors: Floats
-    """One row for each token, from an encoder that gives them."""
+    vectors: Vectors
+    """One row for each token, from an encoder that gives them. They stay on the engine's device."""
     pooled: Floats
     """One row for each window: the first that the encoder gave for it."""
 
@@ -47,30 +41,35 @@ class Encoder:
     paired: bool = False
     background: Executor | None = None
     """Where passes can run ahead of the analyzers, if there are cores to spare."""
+    fields: set[Field] = field(default_factory=set)
+    """Those that its loaded heads read."""
 
     def encode(self, texts: Sequence[str]) -> list[EncodedText]:
         """Identical texts are read once."""
-        tokenized = {text: self.tokenizer.tokenize(text) for text in dict.fromkeys(texts)}
+        distinct = list(dict.fromkeys(texts))
+        tokenized = dict(zip(distinct, self.tokenizer.tokenize_all(distinct), strict=True))
+
+        encodings: dict[str, Encoding] = {}
+        # A paired encoder has nothing to read until the terms are known.
+        if readable := [text for text in distinct if tokenized[text].windows and not self.paired]:
+            windows = [self.tokenizer.inputs(tokenized[text]) for text in readable]
+            outputs = self.engine.encode_texts(windows, self.tokenizer.content)
+            encodings = dict(zip(readable, outputs, strict=True))
+
         nothing = np.empty((0, self.width), dtype=np.float32)
-        if self.paired:  # There is nothing to read until the terms are known.
-            return [EncodedText(text, tokenized[text], nothing, nothing) for text in texts]
+        return [
+            EncodedText(text, tokenized[text], *encodings.get(text, (nothing, nothing))) for text in texts
+        ]
 
-        outputs = iter(
-            self.engine.encode(
-                [window for tokens in tokenized.values() for window in self.tokenizer.inputs(tokens)]
-            )
-        )
-        encoded = {}
-        for text, tokens in tokenized.items():
-            windows = list(islice(outputs, len(tokens.windows)))
-            vectors = np.concatenate([nothing, *(window[self.tokenizer.content] for window in windows)])
-            encoded[text] = EncodedText(text, tokens, vectors, np.array([window[0] for window in windows]))
-        return [encoded[text] for text in texts]
+    def pool(self, windows: Sequence[Integers]) -> Floats:
+        """The pooled output for each window."""
+        return self.engine.encode_texts([windows], slice(0))[0].pooled
 
-    def pool_pairs(self, tokens: Tokens, terms: Sequence[Span]) -> Floats:
-        """One row for each range of tokens, read as a pair with its sentence."""
-        pairs = self.engine.encode([paired_window(self.tokenizer, tokens, term) for term in terms])
-        return np.array([pair[0] for pair in pairs])
+    def fetch(self, texts: Sequence[EncodedText]) -> list[EncodedText]:
+        """The same, with their vectors as NumPy arrays."""
+        held = [text.vectors for text in texts if len(text.vectors)]
+        fetched = iter(self.engine.fetch(held) if held else ())
+        return [replace(text, vectors=next(fetched)) if len(text.vectors) else text for text in texts]
 
     def shared_pass(self, batch: Batch, wanted: Sequence[int], field: Field = "text") -> list[EncodedText]:
         """That field of the reviews at those places in the batch, encoded once however many analyzers ask."""
@@ -107,10 +106,14 @@ def _open_encoder(folder: Path, manifest: EncoderManifest, settings: ModelSettin
             from reviewmill.inference.engines.torch.engine import TorchEngine
             from reviewmill.inference.engines.torch.storage import load_network
 
-            engine = TorchEngine(load_network(folder, manifest).cuda())
+            encoder = Encoder(
+                tokenizer, TorchEngine(load_network(folder, manifest).cuda()), width, manifest.paired
+            )
             # A card that this torch has no kernels for takes the weights, and fails only when it computes.
-            engine.encode(tokenizer.inputs(tokenizer.tokenize("It works.")))
-            return Encoder(tokenizer, engine, width, manifest.paired)
+            encoder.pool(
+                [tokenizer.inputs(tokens)[0] for tokens in tokenizer.tokenize_all(["It works.", "Yes."])]
+            )
+            return encoder
 
     threads = settings.threads or core_count()
     # One pass is cut into windows while the one before it is read.

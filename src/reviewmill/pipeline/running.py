@@ -14,6 +14,7 @@ from reviewmill.settings.models import ModelSettings
 from reviewmill.wording import counted
 
 # Shared values, such as the encoder's token vectors, are kept for this much text at a time.
+# An analyzer on a GPU asks for more, in its `slice_characters`.
 SLICE_CHARACTERS = 40_000
 
 # These end the process, whose supervisor decides what follows.
@@ -89,7 +90,7 @@ class Pipeline:
         `starting` is told each analyzer's name before it runs, so that a hang or a crash can be blamed on it.
         """
         results = [{} for _ in reviews] if known is None else [dict(analyses) for analyses in known]
-        slices = _slices(
+        slices = self._slices(
             _Item(*pair, {ModelSettings: self._models}) for pair in zip(reviews, results, strict=True)
         )
 
@@ -101,6 +102,20 @@ class Pipeline:
                 self._apply(analyzer, current.items, starting)
             current.items.clear()  # Lets go of its shared values.
         return results
+
+    def _slices(self, items: Iterable[_Item]) -> Iterator[list[_Item]]:
+        held: list[_Item] = []
+        room = 0
+        for item in items:
+            if held and len(item.review.text) > room:
+                yield held
+                held = []
+            if not held:
+                asked = (getattr(each, "slice_characters", 0) for each in self.analyzers.values())
+                room = max([SLICE_CHARACTERS, *asked])
+            held.append(item)
+            room -= len(item.review.text)
+        yield held
 
     def _begin(self, items: list[_Item], starting: Starting) -> _Slice:
         """Apply the analyzers up to the first that reads ahead, and set that one going."""
@@ -168,18 +183,6 @@ def _set_up(analyzer: Analyzer) -> None:
             f"The analyzer {analyzer.name} could not be set up. {describe(error)}"
         ) from error
     vars(analyzer)["_set_up_with"] = settings
-
-
-def _slices(items: Iterable[_Item]) -> Iterator[list[_Item]]:
-    held: list[_Item] = []
-    characters = 0
-    for item in items:
-        if held and characters + len(item.review.text) > SLICE_CHARACTERS:
-            yield held
-            held, characters = [], 0
-        held.append(item)
-        characters += len(item.review.text)
-    yield held
 
 
 def _inherit(inputs: Sequence[str], analyses: Mapping[str, Analysis]) -> Analysis | None:

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import reviewmill
+from reviewmill.api import scoring as api_scoring
 from reviewmill.inference import encoder, token_vectors
 from reviewmill.inference.checkpoints import bundled_checkpoint
 from reviewmill.inference.engines import devices
@@ -24,7 +25,10 @@ WINDOW = np.array([1, 2, 3])
 
 class Embedding(Toy):
     def analyze(self, batch):
-        return [[reviewmill.Finding(value=len(tokens.vectors))] for tokens in token_vectors(batch)]
+        return [
+            [reviewmill.Finding(value=len(tokens.vectors), data=tokens.vectors.dtype.name)]
+            for tokens in token_vectors(batch)
+        ]
 
 
 class Scripted(torch.nn.Module):
@@ -36,7 +40,7 @@ class Scripted(torch.nn.Module):
         super().__init__()
         self.values = iter(values)
 
-    def encode(self, windows):
+    def encode_for_scoring(self, windows):
         return [torch.full((3, 1), next(self.values))]
 
 
@@ -48,7 +52,7 @@ def gpu(monkeypatch):
         def encode(network, windows):
             raise error
 
-        monkeypatch.setattr(Pretrained, "encode", encode)
+        monkeypatch.setattr(Pretrained, "encode_for_scoring", encode)
 
     def bring_on(fault):
         match fault:
@@ -70,6 +74,7 @@ def gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.nn.Module, "cuda", lambda network: network)
     monkeypatch.setattr(encoder, "_loaded", {})
+    monkeypatch.setattr(api_scoring, "_loaded", {})
     devices._warn_once.cache_clear()
     return bring_on
 
@@ -111,6 +116,32 @@ def test_a_gpu_that_breaks_in_use_blames_no_review(gpu, fault):
         pipeline.run(reviews_of("One.", "Two."))
 
 
+def test_a_gpu_finds_what_a_cpu_does_and_hands_vectors_over_only_when_asked(gpu, monkeypatch):
+    reviews = [
+        reviewmill.Review("The waiter was rude, but the soup was delicious.", title="Lovely soup"),
+        reviewmill.Review("The app crashes when I log in. " * 20),
+        reviewmill.Review("\u200b"),
+    ]
+    fetch, fetched = TorchEngine.fetch, []
+    monkeypatch.setattr(TorchEngine, "fetch", lambda *given: fetched.append(True) or fetch(*given))
+
+    def findings(device):
+        results = reviewmill.analyze(reviews, device=device)
+        return [[(row.analyzer, row.label, row.start_char) for row in each.findings] for each in results]
+
+    assert findings("cuda")[0] == findings("cpu")[0]
+    assert not fetched
+    on_gpu, on_cpu = (
+        reviewmill.analyze(reviews, device=each, extra=[Embedding()]) for each in ("cuda", "cpu")
+    )
+    assert fetched
+    for one, other in zip(on_gpu[:2], on_cpu[:2], strict=True):
+        assert one.expected_stars == pytest.approx(other.expected_stars, abs=0.1)
+        assert [row for row in one.findings if row.analyzer == "toy"] == [
+            row for row in other.findings if row.analyzer == "toy"
+        ]
+
+
 def test_token_vectors_runs_where_the_settings_say(gpu):
     settings = ModelSettings(device="cpu", threads=3)
 
@@ -135,7 +166,8 @@ def test_a_gpu_without_bfloat16_scores_in_float16_but_does_not_train_in_it(
 
 
 def test_an_overflow_is_worked_out_again_and_is_never_a_result():
-    assert TorchEngine(Scripted(torch.inf, 2.0)).encode([WINDOW])[0].tolist() == [[2.0]] * 3
+    [encoding] = TorchEngine(Scripted(torch.inf, 2.0)).encode_texts([[WINDOW]], slice(None))
+    assert encoding.vectors.tolist() == [[2.0]] * 3
 
     with pytest.raises(DeviceError, match="not numbers"):
-        TorchEngine(Scripted(torch.nan, torch.nan)).encode([WINDOW])
+        TorchEngine(Scripted(torch.nan, torch.nan)).encode_texts([[WINDOW]], slice(None))

@@ -1,5 +1,7 @@
 """Every kind of encoder gives the same vectors in torch, as a GPU runs it, and in its int8 graph."""
 
+from itertools import chain
+
 import numpy as np
 import pytest
 import torch
@@ -43,10 +45,12 @@ def test_the_torch_engine_in_batches_agrees_with_the_onnx_one(kind, tmp_path):
     if kind == "paired":
         windows = [paired_window(tokenizer, tokenizer.tokenize(text), (1, 2)) for text in TEXTS]
 
-    in_torch = TorchEngine(load_network(tmp_path, manifest), budget=60).encode(windows)
-    for one, other in zip(in_torch, OnnxEngine(tmp_path, 1).encode(windows), strict=True):
+    engines = TorchEngine(load_network(tmp_path, manifest), budget=60), OnnxEngine(tmp_path, 1)
+    texts = [windows[:1], windows[1:3], windows[3:]]
+    in_torch, in_onnx = (chain(*engine.encode_texts(texts, tokenizer.content)) for engine in engines)
+    for one, other in zip(map(np.asarray, in_torch), in_onnx, strict=True):
         assert one.shape == other.shape
-        assert np.linalg.norm(one - other) < 0.05 * np.linalg.norm(other)
+        assert np.linalg.norm(one - other) <= 0.05 * np.linalg.norm(other)
 
 
 def test_the_weights_that_a_gpu_reads_are_in_the_digest(tmp_path):
@@ -66,7 +70,7 @@ def test_the_torch_engine_backs_off_when_memory_runs_out(tmp_path, monkeypatch):
         return read(some)
 
     monkeypatch.setattr(network, "encode", cramped)
-    assert len(TorchEngine(network).encode(windows)) == 9
+    assert len(TorchEngine(network).encode_texts([windows], slice(0))[0].pooled) == 9
 
 
 def test_a_pair_is_the_terms_own_sentence_and_then_the_term(tmp_path):

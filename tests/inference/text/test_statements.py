@@ -4,6 +4,7 @@ from tokenizers import Tokenizer
 
 from reviewmill.inference.checkpoints import TOKENIZER, bundled_checkpoint
 from reviewmill.inference.text.statements import STATEMENT_TAGS, to_statement_tags, to_statements
+from reviewmill.inference.text.tags import JoinedTexts
 from reviewmill.inference.text.windows import WindowTokenizer
 
 
@@ -18,7 +19,8 @@ def decoded(tokenizer, text, *quotes):
         (tokens.covering((text.index(quote), text.index(quote) + len(quote))), kind) for quote, kind in quotes
     ]
     probabilities = np.eye(STATEMENT_TAGS)[to_statement_tags(ranges, len(tokens.ids))]
-    return [(text[slice(*each.span)], each.kind) for each in to_statements(probabilities, tokens, text)]
+    [statements] = to_statements(probabilities, JoinedTexts([text], [tokens]))
+    return [(text[slice(*each.span)], each.kind) for each in statements]
 
 
 def test_statements_side_by_side_come_back_apart_with_their_kinds(tokenizer):

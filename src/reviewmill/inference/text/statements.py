@@ -9,7 +9,7 @@ import numpy as np
 
 from reviewmill.contract import STATEMENT_KINDS
 from reviewmill.inference.text.sentences import Span
-from reviewmill.inference.text.tags import OUTSIDE, strip_punctuation, to_ranges, to_tags
+from reviewmill.inference.text.tags import OUTSIDE, JoinedTexts, strip_punctuation, to_ranges, to_tags
 from reviewmill.inference.text.windows import Floats, Integers, Tokens
 
 STATEMENT_TAGS = 1 + 2 * len(STATEMENT_KINDS)
@@ -62,14 +62,21 @@ def to_statement_tags(statements: Iterable[tuple[Span, str]], count: int) -> Int
     return tags
 
 
-def to_statements(probabilities: Floats, tokens: Tokens, text: str) -> list[TaggedSpan]:
-    """Spans of whole words that do not overlap, and that stay within a sentence."""
+def to_statements(probabilities: Floats, joined: JoinedTexts) -> list[list[TaggedSpan]]:
+    """Each text's statements: spans of whole words that do not overlap, and that stay within a sentence."""
     inside = 1 - probabilities[:, OUTSIDE]
-    begins = probabilities[:, 1::2].sum(1) > BEGINS_THRESHOLD * inside
-    [rows] = (inside > INSIDE_THRESHOLD).nonzero()
-    ranges = _whole_words(
-        to_ranges(zip(rows.tolist(), (~begins[rows]).tolist(), strict=True), tokens), tokens, text
-    )
+    begins = sum(probabilities.T[1::2]) > BEGINS_THRESHOLD * inside
+    [tagged] = (inside > INSIDE_THRESHOLD).nonzero()
+
+    ranges: list[list[Span]] = [[] for _ in joined.texts]
+    for text, within in joined.locate(to_ranges(tagged, ~begins[tagged], joined)):
+        ranges[text].append(within)
+    by_text = (probabilities[first:] for first in joined.firsts.tolist())
+    return list(map(_statements, ranges, by_text, joined.tokens, joined.texts))
+
+
+def _statements(ranges: list[Span], probabilities: Floats, tokens: Tokens, text: str) -> list[TaggedSpan]:
+    ranges = _whole_words(ranges, tokens, text)
 
     statements = []
     starts = [*(start for start, _ in ranges), len(tokens.ids)]

@@ -1,16 +1,43 @@
 """Spans as one tag per token, and back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from reviewmill.inference.text.sentences import Span
-from reviewmill.inference.text.windows import Integers, Tokens
+from reviewmill.inference.text.windows import Booleans, Integers, Tokens
 
 OUTSIDE, BEGINS, INSIDE = range(3)
 
 REACH = 32
 """How many tokens either side of its first one the heads for a term look at."""
+
+
+class JoinedTexts:
+    """Several texts, with their tokens numbered end to end, so that all their tags are decoded at once."""
+
+    def __init__(self, texts: Sequence[str], tokens: Sequence[Tokens]) -> None:
+        self.texts = texts
+        self.tokens = tokens
+        self.firsts: Integers = np.cumsum([0, *(len(each.ids) for each in tokens)])
+        """Each text's first token, and then the count of all."""
+        self.count = int(self.firsts[-1])
+
+    def starts_word(self) -> Booleans:
+        return np.frombuffer(b"".join([each.starts_word for each in self.tokens]), np.bool_)
+
+    def starts_sentence(self) -> Booleans:
+        starts = np.zeros(self.count + 1, np.bool_)
+        by_text = zip(self.firsts.tolist(), self.tokens, strict=False)
+        starts[[first + start for first, each in by_text for start in each.sentence_starts]] = True
+        starts[self.firsts] = True
+        return starts[:-1]
+
+    def locate(self, ranges: Integers) -> Iterator[tuple[int, Span]]:
+        """For each row's range of tokens, the number of its text and its range in that text."""
+        owners = self.firsts.searchsorted(ranges[:, 0], "right") - 1
+        starts, ends = (ranges.T - self.firsts[owners]).tolist()
+        return zip(owners.tolist(), zip(starts, ends, strict=True), strict=True)
 
 
 def to_tags(ranges: Iterable[Span], count: int) -> Integers:
@@ -21,19 +48,24 @@ def to_tags(ranges: Iterable[Span], count: int) -> Integers:
     return tags
 
 
-def to_ranges(tagged: Iterable[tuple[int, bool]], tokens: Tokens) -> list[Span]:
-    """Ranges of whole words, from each tagged token and whether it goes on with the phrase before it.
+def to_ranges(tagged: Integers, goes_on: Booleans, joined: JoinedTexts) -> Integers:
+    """Rows of ranges of whole words, from the tagged tokens and whether each goes on with a phrase.
 
-    A word is decided by its first token, and no range runs on into the next sentence.
+    A word is decided by its first token, and no range runs on into the next sentence. Where the texts are
+    tagged several times over, each tagging numbers their tokens on from where the last one ended.
     """
-    ranges: list[Span] = []
-    for start, is_inside in tagged:
-        if tokens.starts_word[start]:
-            end = tokens.end_of_word(start)
-            if is_inside and ranges and ranges[-1][1] == start and start not in tokens.sentence_starts:
-                start = ranges.pop()[0]
-            ranges.append((start, end))
-    return ranges
+    starts_word = joined.starts_word()
+    decides = starts_word[tagged % joined.count]
+    starts = tagged[decides]
+    tokens = starts % joined.count
+
+    words = np.append(starts_word.nonzero()[0], joined.count)
+    ends = starts + words[words.searchsorted(tokens, "right")] - tokens
+
+    # One more than there are words: whether each is the first of a range, and so the one before it the last.
+    is_first = np.ones(len(starts) + 1, np.bool_)
+    is_first[1:-1] = (starts[1:] != ends[:-1]) | (~goes_on[decides] | joined.starts_sentence()[tokens])[1:]
+    return np.stack([starts[is_first[:-1]], ends[is_first[1:]]], axis=1)
 
 
 _CLOSER_OF = {"(": ")", "[": "]", "“": "”", "‘": "’", "«": "»", '"': '"', "'": "'"}

@@ -5,16 +5,18 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import compress, pairwise
-from operator import itemgetter, ne
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer, models
+from tokenizers import Tokenizer, models, pre_tokenizers
 
+from reviewmill.inference.text.pieces import Pieces, WordCache, pieces_of, word_starts
 from reviewmill.inference.text.sentences import Span, sentence_of, sentence_spans
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
+Booleans = NDArray[np.bool_]
 
 # Phones curl quotes as they are typed. Each stays one character, so offsets hold.
 _STRAIGHT = dict.fromkeys("’‘ʼ´", "'") | dict.fromkeys("“”", '"')
@@ -33,7 +35,8 @@ class Tokens:
     starts: Sequence[int]
     ends: Sequence[int]
     """Each token's half-open span in the text. These are looked up one at a time, which lists do faster."""
-    starts_word: Sequence[bool]
+    starts_word: bytes
+    """1 for each token that begins a word, and 0 for the others."""
     sentence_starts: Set[int]
     """The tokens that begin a sentence."""
     sentences: list[Span]
@@ -74,6 +77,8 @@ class WindowTokenizer:
         self.backend = backend
         self.size = size
         self._splits_at_spaces = isinstance(backend.model, models.Unigram)
+        is_bert = isinstance(backend.pre_tokenizer, pre_tokenizers.BertPreTokenizer)
+        self._cache = WordCache(backend) if is_bert else None
 
         sample = backend.encode("a")
         special = sample.special_tokens_mask
@@ -83,30 +88,32 @@ class WindowTokenizer:
         """The part of an encoder's output for a window that stands for the text's own tokens."""
 
     def tokenize(self, text: str) -> Tokens:
-        text = straightened(text)
-        encoding = self.backend.encode(text, add_special_tokens=False)
-        starts, ends = zip(*offsets, strict=True) if (offsets := encoding.offsets) else ((), ())
-        words = _words_at(starts, text) if self._splits_at_spaces else encoding.word_ids
-        starts_word = list(map(ne, words, [None, *words]))
+        return self.tokenize_all([text])[0]
 
-        sentences = sentence_spans(text)
-        sentence_starts = [bisect_right(ends, start) for start, _ in sentences]
-        room = self.size - len(self._opening) - len(self._closing)
-        word_starts = list(compress(range(len(words)), starts_word))
-
-        return Tokens(
-            ids=np.array(encoding.ids, dtype=np.int64),
-            starts=starts,
-            ends=ends,
-            starts_word=starts_word,
-            sentence_starts=set(sentence_starts),
-            sentences=sentences,
-            windows=_windows(len(words), room, [sentence_starts, word_starts]),
-        )
+    def tokenize_all(self, texts: Sequence[str]) -> list[Tokens]:
+        texts = list(map(straightened, texts))
+        pieces = self._cache.pieces_of(texts) if self._cache and texts else map(self._pieces_of, texts)
+        return list(map(self._cut, texts, pieces))
 
     def inputs(self, tokens: Tokens) -> list[Integers]:
         """The encoder's input for each window."""
         return [np.concatenate([self._opening, tokens.ids[a:b], self._closing]) for a, b in tokens.windows]
+
+    def _pieces_of(self, text: str) -> Pieces:
+        pieces = pieces_of(text, self.backend)
+        if self._splits_at_spaces:
+            return pieces._replace(starts_word=word_starts(_words_at(pieces.starts, text)))
+        return pieces
+
+    def _cut(self, text: str, pieces: Pieces) -> Tokens:
+        sentences = sentence_spans(text)
+        sentence_starts = [bisect_right(pieces.ends, start) for start, _ in sentences]
+
+        count, room = len(pieces.ids), self.size - len(self._opening) - len(self._closing)
+        words = list(compress(range(count), pieces.starts_word)) if count > room else []
+        return Tokens(
+            *pieces, set(sentence_starts), sentences, _windows(count, room, [sentence_starts, words])
+        )
 
 
 def straightened(text: str) -> str:

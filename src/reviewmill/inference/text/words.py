@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from nltk.tokenize import NLTKWordTokenizer
 from simplemma import lemmatize
@@ -69,6 +69,8 @@ class WordTokenizer(WindowTokenizer):
         super().__init__(backend, size)
         self._model = model
 
-    def tokenize(self, text: str) -> Tokens:
-        lines = "\n".join(" ".join(sentence) for sentence in words_of(text, self._model) if sentence)
-        return super().tokenize(lines or UNKNOWN)
+    def tokenize_all(self, texts: Sequence[str]) -> list[Tokens]:
+        return super().tokenize_all([self._lines(text) or UNKNOWN for text in texts])
+
+    def _lines(self, text: str) -> str:
+        return "\n".join(" ".join(sentence) for sentence in words_of(text, self._model) if sentence)

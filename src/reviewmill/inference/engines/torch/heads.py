@@ -25,10 +25,13 @@ SCORE_SPREAD = 0.7
 
 
 class Head(nn.Module):
-    """Scoring runs an ONNX export of `forward`."""
+    """A CPU scores with an ONNX export of `forward`, and a GPU with `forward` itself."""
 
     logits: Callable[..., Tensor]
-    """Takes the pooled outputs as `summaries`, or else token `vectors` and, for terms, their `places`."""
+    """Takes the pooled outputs as `summaries`, or else token `vectors` and, for terms, their `places`.
+
+    With `lengths`, the vectors are those of several texts, end to end, and each text is read on its own.
+    """
     temperature: Tensor
     class_weights: Tensor
     is_inherited = False
@@ -92,8 +95,16 @@ class AttentionRatingHead(RatingHead):
         pooled: Tensor = self.attention(vectors).T.softmax(-1) @ vectors
         return pooled.flatten()
 
-    def logits(self, vectors: Tensor) -> Tensor:
-        return self.as_logits(self.judge(self.pool(vectors)))
+    def pool_each(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        scores = self.attention(vectors)
+        peaks = torch.segment_reduce(scores, "max", lengths=lengths)
+        weights = (scores - peaks.repeat_interleave(lengths, 0, output_size=len(scores))).exp()[:, :, None]
+        sums = torch.segment_reduce(weights * vectors[:, None], "sum", lengths=lengths)
+        return (sums / torch.segment_reduce(weights, "sum", lengths=lengths)).flatten(1)
+
+    def logits(self, vectors: Tensor, lengths: Tensor | None = None) -> Tensor:
+        pooled = self.pool(vectors) if lengths is None else self.pool_each(vectors, lengths)
+        return self.as_logits(self.judge(pooled))
 
 
 class DenseRatingHead(RatingHead):
@@ -121,12 +132,16 @@ class Tagger(Head):
             self.narrow = nn.Linear(width, self.NARROW)
             self.neighbours = nn.Linear(3 * self.NARROW, classes)
 
-    def logits(self, vectors: Tensor) -> Tensor:
+    def logits(self, vectors: Tensor, lengths: Tensor | None = None) -> Tensor:
         if self.design.head.plain:
             logits: Tensor = self.judge(vectors)
         else:
             narrow = nn.functional.pad(self.narrow(vectors).relu(), (0, 0, 1, 1))
             side_by_side = torch.cat([narrow[:-2], narrow[1:-1], narrow[2:]], dim=-1)
+            if lengths is not None:
+                ends = lengths.cumsum(0)
+                side_by_side[ends - lengths, : self.NARROW] = 0
+                side_by_side[ends - 1, -self.NARROW :] = 0
             logits = self.direct(vectors) + self.neighbours(side_by_side)
         return logits.div(self.temperature)
 

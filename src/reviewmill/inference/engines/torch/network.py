@@ -29,6 +29,10 @@ class Network(nn.Module, ABC):
     def description(self) -> dict[str, Any]:
         """The fields of an encoder's manifest from which the same network is built again."""
 
+    def encode_for_scoring(self, windows: Sequence[Integers]) -> list[Tensor]:
+        """What `encode` gives, by the way that is fastest on a GPU when no gradient is needed."""
+        return self.encode(windows)
+
     def encode(self, windows: Sequence[Integers]) -> list[Tensor]:
         """Each window's vectors. Windows of like length are read together, so that little is padding."""
         by_length = sorted(range(len(windows)), key=lambda index: len(windows[index]))

@@ -9,6 +9,7 @@ from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from reviewmill.inference.engines.torch.adapters import add_adapters
 from reviewmill.inference.engines.torch.int8 import FAMILIES
+from reviewmill.inference.engines.torch.jagged import encode_jagged
 from reviewmill.inference.engines.torch.network import Network
 from reviewmill.inference.engines.torch.packing import encode_packed, first_position
 from reviewmill.inference.text.windows import Integers
@@ -50,6 +51,9 @@ class Pretrained(Network):
 
     def encode(self, windows: Sequence[Integers]) -> list[Tensor]:
         return encode_packed(self.transformer, windows) if self._packs else super().encode(windows)
+
+    def encode_for_scoring(self, windows: Sequence[Integers]) -> list[Tensor]:
+        return encode_jagged(self.transformer, windows) if self._packs else self.encode(windows)
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
         segments = {"token_type_ids": _segments(ids, mask)} if self._has_segments else {}

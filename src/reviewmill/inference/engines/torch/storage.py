@@ -1,13 +1,35 @@
-"""An encoder in torch to a checkpoint's `encoder` folder, and back."""
+"""An encoder in torch to a checkpoint's `encoder` folder, and encoders and heads back from their folders."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from safetensors.torch import load_model, save_model
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, load_model, save_model
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification
 
-from reviewmill.inference.checkpoints import GRAPH, TOKENIZER, WEIGHTS, EncoderManifest
+from reviewmill.contract import SENTIMENTS
+from reviewmill.inference.checkpoints import (
+    EMBEDDER,
+    GRAPH,
+    TOKENIZER,
+    WEIGHTS,
+    EncoderManifest,
+    HeadCheckpoint,
+    damaged,
+)
+from reviewmill.inference.design import Design
+from reviewmill.inference.engines.onnx import open_session
+from reviewmill.inference.engines.torch.heads import (
+    AttentionRatingHead,
+    Head,
+    StatementHead,
+    Tagger,
+    TermClassifier,
+    TermTagger,
+)
 from reviewmill.inference.engines.torch.int8 import read_graph, write_graph
 from reviewmill.inference.engines.torch.network import Network
 from reviewmill.inference.engines.torch.pretrained import Classifier, Pretrained, without_pooler
@@ -49,6 +71,41 @@ def load_network(folder: Path, manifest: EncoderManifest, dropout: float = 0) ->
     if manifest.network != "fused":
         load_model(network, folder / WEIGHTS)
     return network
+
+
+def load_head(checkpoint: HeadCheckpoint, width: int) -> Head:
+    """A head on token vectors. The digest covers only its graphs, so its weights are held to those."""
+    folder, design = checkpoint.folder, Design(**checkpoint.manifest.design)
+    kinds: list[Head] = [
+        kind(width, design) for kind in (AttentionRatingHead, Tagger, StatementHead, TermTagger)
+    ]
+    kinds.append(TermClassifier(width, design, len(SENTIMENTS)))
+    try:
+        weights = load_file(folder / WEIGHTS)
+        [head] = [each.eval() for each in kinds if each.state_dict().keys() == weights.keys()]
+        head.load_state_dict(weights)
+    except (OSError, SafetensorError, ValueError, RuntimeError) as error:
+        raise damaged(folder, f"its {WEIGHTS} cannot be read") from error
+
+    graphs: dict[str, torch.nn.Module] = {GRAPH: head} | (
+        {EMBEDDER: head.embedder} if isinstance(head, StatementHead) else {}
+    )
+    if not all(_agrees(module, folder / name, width) for name, module in graphs.items()):
+        raise damaged(folder, f"its {WEIGHTS} is not the one that was trained")
+    return head
+
+
+@torch.no_grad()
+def _agrees(module: torch.nn.Module, graph: Path, width: int) -> bool:
+    session = open_session(graph)
+    rows = np.random.default_rng(0).standard_normal((9, width), dtype=np.float32)
+    inputs = {
+        each.name: np.array([[1, 2, 0, 9]]) if each.name == "places" else rows
+        for each in session.get_inputs()
+    }
+    return np.allclose(
+        module(*map(torch.from_numpy, inputs.values())), session.run(None, inputs)[0], atol=1e-3
+    )
 
 
 def dropout_options(architecture: dict[str, Any], dropout: float) -> dict[str, Any]:
