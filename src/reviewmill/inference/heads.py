@@ -67,7 +67,8 @@ class _Terms(NamedTuple):
 
     @classmethod
     def of(cls, joined: JoinedTexts, spans_by_text: Sequence[Sequence[Span]]) -> "_Terms":
-        owners, spans, edges = [], [], []
+        owners, spans = [], []
+        edges: list[int] = []
         for owner, (tokens, own) in enumerate(zip(joined.tokens, spans_by_text, strict=True)):
             for span in dict.fromkeys(own):
                 start, end = tokens.covering(span)

@@ -5,17 +5,21 @@ import os
 import shutil
 from pathlib import Path
 
-from filelock import FileLock
-
 from reviewmill.errors import needing_extra
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "reviewmill"
 
 
 def hub_checkpoint(name: str) -> Path:
     """Only the first call for a model needs the network, and torch."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "reviewmill"
+    cache = cache_folder()
     checkpoint = cache / f"{Path(name).name}-{_identity(name)}"
     if checkpoint.is_dir():
         return checkpoint
+
+    from filelock import FileLock
 
     with needing_extra("gpu", f"Converting {name}"):
         from reviewmill.inference.engines.torch.classifiers import convert
