@@ -18,9 +18,10 @@ KINDS: tuple[Kind, ...] = ("complaint", "praise")
 Condition = sa.ColumnElement[bool]
 
 WAITING = statements.c.waits_for.is_not(None)
-NOT_A_COPY = statements.c.review_key.not_in(
-    sa.select(reviews.c.review_key).where(reviews.c.duplicate_of.is_not(None))
-)
+
+# Not NOT IN, which PostgreSQL answers in quadratic time once it expects more copies than it can hash.
+_COPIES = sa.select(reviews.c.review_key).where(reviews.c.duplicate_of.is_not(None))
+NOT_A_COPY = ~_COPIES.where(reviews.c.review_key == statements.c.review_key).exists()
 
 # Scatters reviews evenly below its modulus, in the same way on both databases.
 _SCATTER_MODULUS = 1_000_003
@@ -162,8 +163,9 @@ def count(connection: sa.Connection, *conditions: Condition) -> int:
 
 def sample(connection: sa.Connection, size: int, *conditions: Condition) -> list[Statement]:
     """About so many of these statements, from reviews that are no copies. The same ones every time."""
-    share = min(size / max(count(connection, *conditions, NOT_A_COPY), 1), 1)
-    query = _select(*conditions, NOT_A_COPY, round(share * _SCATTER_MODULUS) > _SCATTER)
+    copied = count(connection, *conditions, statements.c.review_key.in_(_COPIES))
+    share = min(size / max(count(connection, *conditions) - copied, 1), 1)
+    query = _select(*conditions, round(share * _SCATTER_MODULUS) > _SCATTER, NOT_A_COPY)
     return sorted(_fetch(connection, query))
 
 
@@ -171,30 +173,6 @@ def latest(connection: sa.Connection, size: int, *conditions: Condition) -> list
     """The last so many of these statements to be loaded, from reviews that are no copies."""
     order = statements.c.review_key.desc(), statements.c.position.desc()
     return _fetch(connection, _select(*conditions, NOT_A_COPY).order_by(*order).limit(size))
-
-
-def next_reviews(connection: sa.Connection, size: int, *conditions: Condition) -> list[Statement]:
-    """Those of these statements that are in the first reviews, which hold about so many."""
-    key = statements.c.review_key
-    last = connection.scalar(sa.select(key).where(*conditions).order_by(key).offset(size).limit(1))
-    return _fetch(connection, _select(*conditions, sa.true() if last is None else key <= last))
-
-
-def place(connection: sa.Connection, placed: Sequence[tuple[Statement, int | None]]) -> None:
-    """Give statements their themes, unless they have been replaced since they were read."""
-    if not placed:
-        return
-
-    # Integers written into one statement are several times quicker than parameters, on both databases.
-    rows = ",".join(
-        f"({each.review_key:d},{each.position:d},{each.waits_for or 0:d},{theme_id or 0:d})"
-        for each, theme_id in placed
-    )
-    connection.exec_driver_sql(f"""
-        UPDATE {statements.name} SET theme_id = nullif(column4, 0), waits_for = NULL
-        FROM (VALUES {rows}) AS placed
-        WHERE review_key = column1 AND position = column2 AND coalesce(waits_for, 0) = column3
-    """)
 
 
 def quotes(connection: sa.Connection, wanted: Collection[Statement]) -> dict[tuple[int, int], str]:

@@ -1,6 +1,6 @@
 """Brings themes up to date, in steps that any process may take.
 
-A step reads outside any transaction, and writes in a short one, if no other step was written meanwhile.
+A step reads outside any transaction, and writes in short ones, if no other step was written meanwhile.
 So there is no lock to wait for after a kill, and whoever goes on gets the same result.
 """
 
@@ -17,21 +17,17 @@ from reviewmill.settings import Settings
 from reviewmill.worker.store import loads
 from reviewmill.worker.store.analyses import current_versions
 from reviewmill.worker.store.database import Database
-from reviewmill.worker.themes import store
+from reviewmill.worker.themes import placing, store
 from reviewmill.worker.themes.model import ANALYZER, ThemeModel
-from reviewmill.worker.themes.store import KINDS, WAITING, State, Statement
-from reviewmill.worker.themes.vectors import NO_THEME, Centres, as_array
-
-STATEMENTS_PER_STEP = 20_000
-
-Placed = Sequence[tuple[Statement, int | None]]
+from reviewmill.worker.themes.store import WAITING, Condition, State
 
 
 @dataclass(frozen=True)
 class _Step:
     before: State
     after: State
-    placed: Placed = ()
+    parts: Sequence[Condition] = ()
+    """Of the statements that are to be placed first."""
 
 
 class ThemeUpdater:
@@ -43,12 +39,12 @@ class ThemeUpdater:
     def update(self) -> None:
         """Return when the statements of every load that has ended have their themes."""
         while step := self._database.read(self._next_step, patient=False):
-            self._database.write(_take, step)
+            self._take(step)
 
     def update_in_turn(self) -> None:
         """For a worker. It leaves off when another is quicker, and takes a folder's loads together."""
         while step := self._database.read(self._next_step, patient=True):
-            if not self._database.write(_take, step):
+            if not self._take(step):
                 return
 
     def regroup(self) -> None:
@@ -62,14 +58,19 @@ class ThemeUpdater:
             afresh = replace(state, clustered=0)
             return _Step(state, finding.find_themes(connection, afresh, state.seen_loads, self.model))
 
-        while not self._database.write(_take, self._database.read(step)):
+        while not self._take(self._database.read(step)):
             pass
         self.update()
+
+    def _take(self, step: _Step) -> bool:
+        """False if another step came first."""
+        placing.place(self._database, step.before, step.parts)
+        return self._database.write(store.write_state, step.before, step.after)
 
     def _next_step(self, connection: sa.Connection, *, patient: bool) -> _Step | None:
         state = store.read_state(connection)
         if state.swept_to is not None:
-            return _sweep(connection, state)
+            return _sweep(connection, state, state.swept_to)
         if state.seen_loads:
             return _place_waiting(connection, state)
 
@@ -116,41 +117,14 @@ def tidy_themes(database: Database, settings: Settings) -> None:
     ThemeUpdater(database, pipeline).update()
 
 
-def _take(connection: sa.Connection, step: _Step) -> bool:
-    if is_first := store.write_state(connection, step.before, step.after):
-        store.place(connection, step.placed)
-    return is_first
-
-
-def _sweep(connection: sa.Connection, state: State) -> _Step:
+def _sweep(connection: sa.Connection, state: State, after: int) -> _Step:
     """Place the next statements again, since the centres have changed."""
-    following = statements.c.review_key > state.swept_to, statements.c.space.is_not(None)
-    rows = store.next_reviews(connection, STATEMENTS_PER_STEP, *following)
-    due = [each for each in rows if each.waits_for is None or each.waits_for in state.seen_loads]
-    swept_to = max((each.review_key for each in rows), default=None)
-    return _Step(state, replace(state, swept_to=swept_to), _changes(state, due))
+    parts, swept_to = placing.next_parts(connection, after)
+    is_due = sa.func.coalesce(statements.c.waits_for, 0).in_([0, *state.seen_loads])
+    return _Step(state, replace(state, swept_to=swept_to), [part & is_due for part in parts])
 
 
 def _place_waiting(connection: sa.Connection, state: State) -> _Step:
     first, *rest = state.seen_loads
-    rows = store.next_reviews(connection, STATEMENTS_PER_STEP, WAITING, statements.c.waits_for == first)
-    after = state if len(rows) > STATEMENTS_PER_STEP else replace(state, seen_loads=tuple(rest))
-    return _Step(state, after, _changes(state, rows))
-
-
-def _changes(state: State, rows: Sequence[Statement]) -> Placed:
-    """Those of the statements that wait or have the wrong theme, each with the right one."""
-    changes = [
-        (each, each.theme_id) for each in rows if each.space != state.space and each.waits_for is not None
-    ]
-    comparable = [each for each in rows if each.space == state.space]
-    for kind in KINDS:
-        if own := [each for each in comparable if (each.kind == "praise") == (kind == "praise")]:
-            vectors = as_array([each.vector for each in own])
-            placed = Centres.of(state.themes, kind, vectors.shape[1]).place(vectors).tolist()
-            changes += [
-                (each, None if theme_id == NO_THEME else theme_id)
-                for each, theme_id in zip(own, placed, strict=True)
-                if each.waits_for is not None or theme_id != (each.theme_id or NO_THEME)
-            ]
-    return changes
+    parts, last = placing.next_parts(connection, 0, WAITING, statements.c.waits_for == first)
+    return _Step(state, state if last else replace(state, seen_loads=tuple(rest)), parts)

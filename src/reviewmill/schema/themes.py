@@ -5,8 +5,8 @@
   that it replaced, if any.
 - Any other statement has the theme of the nearest centre, if that is near enough, except while a sweep
   is under way. A statement in a space other than the themes' keeps the theme that it had.
-- Whatever changes themes, or gives statements theirs, adds one to `revision`. Work that was prepared under
-  an earlier revision is dropped.
+- Whatever changes themes adds one to `revision`, as does each step that has given statements theirs. Work
+  that was prepared under an earlier revision is dropped.
 """
 
 from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table, Text, text

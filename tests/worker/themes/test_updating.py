@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from reviewmill.inference.theme_names import as_bytes
 from reviewmill.worker import forgetting
 from reviewmill.worker.store import statements
-from reviewmill.worker.themes import editing, finding, store, updating
+from reviewmill.worker.themes import editing, finding, placing, store, updating
 from tests.worker.themes.keywords import WIDTH, Keywords
 
 EVERYTHING = "SELECT review_id, start_char, theme_id, theme FROM review_statements ORDER BY 1, 2"
@@ -95,7 +96,7 @@ def test_a_complaint_that_trickles_in_becomes_a_theme(shop):
 
 def test_themes_are_drawn_from_a_sample_and_given_to_all(shop, monkeypatch):
     monkeypatch.setattr(finding, "SAMPLE", 100)
-    monkeypatch.setattr(updating, "STATEMENTS_PER_STEP", 70)
+    monkeypatch.setattr(placing, "STATEMENTS_PER_PART", 7)
     shop.night(crash=200, login=100)
 
     assert shop.sizes() == {"app crashes": 200, "cannot log in": 100}
@@ -145,20 +146,29 @@ def test_a_worker_takes_the_loads_of_a_source_together(shop):
 
 
 def test_an_update_that_is_killed_at_every_step_gives_the_same_themes(shop, twin, monkeypatch):
-    monkeypatch.setattr(updating, "STATEMENTS_PER_STEP", 9)
+    monkeypatch.setattr(placing, "STATEMENTS_PER_PART", 2)
+    monkeypatch.setattr(placing, "PARTS_PER_STEP", 2)
     nights = [{"crash": 9, "refund": 1, "lovely": 4}, {"refund": 6, "leak": 5}]
     for night in nights:
         twin.night(**night)
 
-    place, kills = store.place, []
+    kills = []
 
-    def die_every_other_time(connection, placed):
-        place(connection, placed)
-        kills.append(len(kills) % 2 == 0)
-        if kills[-1]:
-            raise KeyboardInterrupt
+    def dying_every_other_time(write):
+        dies = cycle([True, False])
 
-    monkeypatch.setattr(store, "place", die_every_other_time)
+        def call(*arguments):
+            outcome = write(*arguments)
+            kills.append(next(dies))
+            if kills[-1]:
+                raise KeyboardInterrupt
+            return outcome
+
+        return call
+
+    monkeypatch.setattr(placing, "core_count", lambda: 1)
+    monkeypatch.setattr(placing, "_move", dying_every_other_time(placing._move))
+    monkeypatch.setattr(store, "write_state", dying_every_other_time(store.write_state))
     for night in nights:
         shop.store(shop.saying(**night))
         shop.score()
@@ -174,7 +184,9 @@ def test_an_update_that_is_killed_at_every_step_gives_the_same_themes(shop, twin
 
 
 def test_several_processes_updating_at_once_give_the_same_themes(shop, twin, monkeypatch):
-    monkeypatch.setattr(updating, "STATEMENTS_PER_STEP", 9)
+    monkeypatch.setattr(placing, "STATEMENTS_PER_PART", 4)
+    monkeypatch.setattr(placing, "PARTS_PER_STEP", 3)
+    monkeypatch.setattr(placing, "core_count", lambda: 3)
     twin.night(crash=20, leak=10, lovely=5)
     shop.store(shop.saying(crash=20, leak=10, lovely=5))
     shop.score()
@@ -183,6 +195,24 @@ def test_several_processes_updating_at_once_give_the_same_themes(shop, twin, mon
         list(pool.map(lambda _: shop.updater.update(), range(3)))
 
     assert shop.rows(EVERYTHING) == twin.rows(EVERYTHING)
+
+
+def test_statements_are_not_given_a_theme_that_was_merged_away_meanwhile(shop, monkeypatch):
+    shop.night(crash=6, login=5)
+    shop.store(shop.saying(login=1))
+    shop.score()
+    moves, merges = placing._moves, [["cannot log in", "app crashes"]]
+
+    def merge_meanwhile(*arguments):
+        found = moves(*arguments)
+        if len(found) and merges:
+            shop.database.write(editing.merge, merges.pop())
+        return found
+
+    monkeypatch.setattr(placing, "_moves", merge_meanwhile)
+    shop.updater.update()
+
+    assert shop.sizes() == {"app crashes": 12}
 
 
 def test_an_edited_review_moves_to_its_new_theme(shop):
