@@ -16,7 +16,8 @@ from reviewmill.pipeline import Analysis, Pipeline, load_pipeline
 from reviewmill.settings import Settings
 from reviewmill.worker.score import messages
 from reviewmill.worker.score.messages import ScoringRequest
-from reviewmill.worker.store.results import Results, pack, unpack
+from reviewmill.worker.store.results import pack, unpack
+from reviewmill.worker.store.rows import ReviewRows, rows_of
 
 _NOT_REQUESTED = Analysis("scored")
 
@@ -76,27 +77,32 @@ def _serve(settings: Settings, inbox: SimpleQueue[Any], reply: Callable[[object]
                 pipeline.setup([name for name in pipeline.versions if names is None or name in names])
                 reply(messages.Ready(pipeline.versions))
             case messages.Score(requests, seconds):
-                results = _score(pipeline, requests, partial(starting, seconds))
+                rows = _score(pipeline, requests, partial(starting, seconds))
                 faulthandler.cancel_dump_traceback_later()
-                reply(messages.Scored(results))
+                reply(messages.Scored(rows))
 
 
 def _score(
     pipeline: Pipeline, requests: Sequence[ScoringRequest], starting: Callable[[str], None]
-) -> list[Results]:
-    known = [
-        {
-            name: unpack(request.known[name]) if name in request.known else _NOT_REQUESTED
-            for name in pipeline.versions
-            if name not in request.missing
-        }
-        for request in requests
-    ]
-    analyses = pipeline.run([request.review for request in requests], known, starting)
-    return [
-        {name: pack(found[name], pipeline.versions[name]) for name in request.missing}
-        for request, found in zip(requests, analyses, strict=True)
-    ]
+) -> list[ReviewRows]:
+    known = [_known(pipeline, request) for request in requests]
+    analyses = pipeline.run([request.stored.review for request in requests], known, starting)
+
+    rows = []
+    for request, made in zip(requests, analyses, strict=True):
+        fresh = {name: pack(made[name], pipeline.versions[name]) for name in request.missing}
+        found = {name: made[name].findings for name in request.missing}
+        rows.append(rows_of(request.stored, request.failed | fresh, request.demand, found))
+    return rows
+
+
+def _known(pipeline: Pipeline, request: ScoringRequest) -> dict[str, Analysis]:
+    """An analysis for each analyzer that is not to run. Only those that another reads are real."""
+    if not (others := pipeline.versions.keys() - request.missing):
+        return {}
+    results = {name: request.stored.results[name] for name in request.usable} | request.failed
+    read = {name for analyzer in request.missing for name in pipeline.inputs[analyzer]} & results.keys()
+    return {name: unpack(results[name]) if name in read else _NOT_REQUESTED for name in others}
 
 
 if __name__ == "__main__":

@@ -5,16 +5,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
-from reviewmill.contract import Review
 from reviewmill.worker.store.results import Results
+from reviewmill.worker.store.rows import Demand, ReviewRows, StoredReview
 
 
 class ScoringRequest(NamedTuple):
-    """A review, the analyzers that are to run on it, and the stored results that those read."""
-
-    review: Review
+    stored: StoredReview
+    demand: Demand
     missing: frozenset[str]
-    known: Results
+    """The analyzers that are to run on the review."""
+    usable: frozenset[str]
+    """Those whose stored results still hold."""
+    failed: Results
+    """Fresh results that the supervisor has made, for analyzers that crashed."""
 
 
 class SetUp(NamedTuple):
@@ -40,7 +43,7 @@ class Starting(NamedTuple):
 
 
 class Scored(NamedTuple):
-    results: list[Results]
+    rows: list[ReviewRows]
 
 
 class OutOfMemory(NamedTuple):

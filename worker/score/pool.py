@@ -15,7 +15,8 @@ from reviewmill.inference.engines.devices import core_count, gpu_count
 from reviewmill.settings import Settings
 from reviewmill.worker.score.messages import ScoringRequest
 from reviewmill.worker.score.process import CrashError, ScoringProcess, StoppedError
-from reviewmill.worker.store.results import Result, Results
+from reviewmill.worker.store.results import Result
+from reviewmill.worker.store.rows import ReviewRows, rows_of
 
 SMALLEST_SHARE = 8
 FIRST_SHARE = 32
@@ -30,7 +31,7 @@ log = logging.getLogger(__name__)
 class _Job:
     request: ScoringRequest
     versions: Mapping[str, str]
-    results: Results | None = None
+    rows: ReviewRows | None = None
 
 
 class ScoringPool:
@@ -72,21 +73,21 @@ class ScoringPool:
             self._changed.wait_for(lambda: self.failure or self._ready == self._started)
         self._raise_any_failure()
 
-    def score(self, requests: Sequence[ScoringRequest], versions: Mapping[str, str]) -> list[Results]:
-        """The missing results of each review, which must be of these versions. Any thread may call it."""
-        jobs = [_Job(request, versions, None if request.missing else {}) for request in requests]
-        waiting = [job for job in jobs if job.results is None]
+    def score(self, requests: Sequence[ScoringRequest], versions: Mapping[str, str]) -> list[ReviewRows]:
+        """Each review's rows, with its missing results at these versions. Any thread may call it."""
+        jobs = [_Job(request, versions) for request in requests]
+        waiting = [job for job in jobs if job.request.missing]
 
         with self._changed:
             if self._wanted is not None:
-                self._wanted = self._wanted.union(*(request.missing for request in requests))
+                self._wanted = self._wanted.union(*{request.missing for request in requests})
             self._queue.extend(waiting)
             self._start(ceil(len(self._queue) / REVIEWS_WORTH_A_PROCESS))
             self._changed.notify_all()
-            self._changed.wait_for(lambda: self.failure or all(each.results for each in reversed(waiting)))
+            self._changed.wait_for(lambda: self.failure or all(each.rows for each in reversed(waiting)))
 
         self._raise_any_failure()
-        return [job.results or {} for job in jobs]
+        return [job.rows or _unscored(job.request) for job in jobs]
 
     def close(self) -> None:
         self._fail(StoppedError())
@@ -132,14 +133,14 @@ class ScoringPool:
             scored = [self._score_alone(process, job.request, job.versions) for job in jobs]
 
         with self._changed:
-            for job, results in zip(jobs, scored, strict=True):
-                job.results = results
+            for job, rows in zip(jobs, scored, strict=True):
+                job.rows = rows
             self._changed.notify_all()
         return time.monotonic() - began
 
     def _score_alone(
         self, process: ScoringProcess, request: ScoringRequest, versions: Mapping[str, str]
-    ) -> Results:
+    ) -> ReviewRows:
         """If the review crashes an analyzer, that one has failed, and the others run without it."""
         crashes: Counter[str | None] = Counter()
         while True:
@@ -154,8 +155,8 @@ class ScoringPool:
 
         culprits = [crash.analyzer] if crash.analyzer else request.missing
         failed = {name: Result(versions[name], "failed", f"{name} failed. {crash}") for name in culprits}
-        rest = ScoringRequest(request.review, request.missing.difference(failed), request.known | failed)
-        return failed | (self._score_alone(process, rest, versions) if rest.missing else {})
+        rest = request._replace(missing=request.missing.difference(failed), failed=request.failed | failed)
+        return self._score_alone(process, rest, versions) if rest.missing else _unscored(rest)
 
     def _set_up(self, process: ScoringProcess, versions: Mapping[str, str]) -> None:
         process.set_up(self._wanted)
@@ -174,6 +175,11 @@ class ScoringPool:
     def _raise_any_failure(self) -> None:
         if self.failure:
             raise self.failure
+
+
+def _unscored(request: ScoringRequest) -> ReviewRows:
+    """The rows of a review that has no analyzer left to run."""
+    return rows_of(request.stored, request.failed, request.demand)
 
 
 def plan_processes(settings: Settings) -> list[ScoringProcess]:

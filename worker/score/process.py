@@ -17,7 +17,7 @@ from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
 from reviewmill.worker.score import messages
 from reviewmill.worker.score.messages import ScoringRequest
-from reviewmill.worker.store.results import Results
+from reviewmill.worker.store.rows import ReviewRows
 
 # Time is counted in ticks, not by the clock, so that a paused or suspended worker blames no analyzer.
 TICK_SECONDS = 0.1
@@ -74,12 +74,12 @@ class ScoringProcess:
                 self._memory_at_rest = self._memory()
                 return
 
-    def score(self, requests: Sequence[ScoringRequest]) -> list[Results]:
+    def score(self, requests: Sequence[ScoringRequest]) -> list[ReviewRows]:
         memory = self._memory_at_rest + self._settings.analyzer_memory_mb * MEGABYTE
-        longest = max(len(request.review.text) for request in requests)
+        longest = max(len(request.stored.text) for request in requests)
         seconds = self._settings.analyzer_timeout * ceil(longest / CHARACTERS_PER_TIMEOUT)
         scored: messages.Scored = self._call(messages.Score(requests, seconds), seconds, memory)
-        return scored.results
+        return scored.rows
 
     def close(self) -> None:
         self._closed = True

@@ -22,12 +22,12 @@ from reviewmill.worker.score.messages import ScoringRequest
 from reviewmill.worker.score.pool import ScoringPool
 from reviewmill.worker.score.process import StoppedError
 from reviewmill.worker.store import analyses, batches, loads
-from reviewmill.worker.store.analyses import StoredReview
 from reviewmill.worker.store.batches import Lease
 from reviewmill.worker.store.database import Database
 from reviewmill.worker.store.dialects import dialect_of
 from reviewmill.worker.store.loads import Load
-from reviewmill.worker.store.results import Result, Results
+from reviewmill.worker.store.results import Result
+from reviewmill.worker.store.rows import Demand, ReviewRows, StoredReview
 from reviewmill.worker.themes.updating import ThemeUpdater
 
 # A batch has been split down to one review long before its holders have vanished this often.
@@ -112,13 +112,14 @@ class BatchRunner:
     def _score(self, load: Load, lease: Lease) -> None:
         began = time.monotonic()
         stored = self.database.read(analyses.read_reviews, lease.review_keys)
-        requests = [self._request(review, load) for review in stored]
+        asked = {name: self.pipeline.versions[name] for name in load.analyzers}
+        demand = Demand(asked, load.id, self.themes.model.space)
+        requests = self._requests(stored, load, demand)
         if lease.lost_attempts >= FAIL_AFTER_ATTEMPTS:
-            fresh = [self._took_down_workers(request) for request in requests]
-        else:
-            fresh = self.pool.score(requests, self.pipeline.versions)
+            requests = [_took_down_workers(request) for request in requests]
+        rows = self.pool.score(requests, self.pipeline.versions)
 
-        statuses = self.database.write(self._finish, load, lease, stored, fresh)
+        statuses = self.database.write(_finish, lease, stored, rows, demand)
         if statuses is None:
             outcome = "left to another worker, as its lease or the version asked for has changed"
         else:
@@ -127,43 +128,43 @@ class BatchRunner:
             "batch %d of load %d: %s in %.1f s", lease.batch_id, load.id, outcome, time.monotonic() - began
         )
 
-    def _request(self, stored: StoredReview, load: Load) -> ScoringRequest:
-        usable = {
-            name: result
+    def _requests(self, stored: Sequence[StoredReview], load: Load, demand: Demand) -> list[ScoringRequest]:
+        asked, nothing = frozenset(demand.versions), frozenset[str]()
+        requests = []
+        for review in stored:
+            usable = self._usable(review, load) if review.results else nothing
+            requests.append(ScoringRequest(review, demand, asked - usable if usable else asked, usable, {}))
+        return requests
+
+    def _usable(self, stored: StoredReview, load: Load) -> frozenset[str]:
+        return frozenset(
+            name
             for name, result in stored.results.items()
             if result.version == version_in(self.pipeline.versions.get(name, ""), stored.language)
             and not (load.is_rescore and result.status == "failed")
-        }
-        missing = frozenset(load.analyzers.keys() - usable.keys())
-        inputs = {name for analyzer in missing for name in self.pipeline.inputs[analyzer]}
-        return ScoringRequest(
-            stored.review, missing, {name: usable[name] for name in inputs if name in usable}
         )
 
-    def _took_down_workers(self, request: ScoringRequest) -> Results:
-        cause = "Whole workers stopped, time after time, while they held this review."
-        return {name: Result(self.pipeline.versions[name], "failed", cause) for name in request.missing}
 
-    def _finish(
-        self,
-        connection: sa.Connection,
-        load: Load,
-        lease: Lease,
-        stored: Sequence[StoredReview],
-        fresh: Sequence[Results],
-    ) -> Counter[str] | None:
-        statuses = None
-        if batches.still_holds(connection, lease):
-            asked = {name: self.pipeline.versions[name] for name in load.analyzers}
-            statuses = analyses.write_results(
-                connection, stored, fresh, asked, load.id, self.themes.model.space
-            )
+def _took_down_workers(request: ScoringRequest) -> ScoringRequest:
+    cause = "Whole workers stopped, time after time, while they held this review."
+    failed = {name: Result(request.demand.versions[name], "failed", cause) for name in request.missing}
+    return request._replace(missing=frozenset(), failed=failed)
 
-        if statuses is None:
-            batches.release(connection, lease)
-        else:
-            batches.finish(connection, lease, statuses)
-        return statuses
+
+def _finish(
+    connection: sa.Connection,
+    lease: Lease,
+    stored: Sequence[StoredReview],
+    rows: Sequence[ReviewRows],
+    demand: Demand,
+) -> Counter[str] | None:
+    is_held = batches.still_holds(connection, lease)
+    statuses = analyses.write_rows(connection, stored, rows, demand) if is_held else None
+    if statuses is None:
+        batches.release(connection, lease)
+    else:
+        batches.finish(connection, lease, statuses)
+    return statuses
 
 
 def _died_on_this_machine(holder: str) -> bool:

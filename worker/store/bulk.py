@@ -1,11 +1,12 @@
 """Reading and writing many rows at once."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
 from reviewmill.worker.store.dialects import Values, dialect_of
+from reviewmill.worker.store.rows import JsonRows, as_array
 
 SLICE_SIZE = 16_000
 
@@ -28,6 +29,12 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Value
     """Add rows that all name the same columns in the same order. Columns' defaults are not applied."""
     if rows:
         dialect_of(connection).insert(connection, table, rows)
+
+
+def insert_json(connection: sa.Connection, table: sa.Table, rows: Iterable[JsonRows | None]) -> None:
+    """Add rows that name every column."""
+    if (array := as_array(rows)) != b"[]":
+        dialect_of(connection).insert_json(connection, table, array)
 
 
 def delete_rows(connection: sa.Connection, table: sa.Table, review_keys: Collection[int]) -> None:

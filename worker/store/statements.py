@@ -4,49 +4,30 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import orjson
 import sqlalchemy as sa
 
 from reviewmill.schema.themes import statements, theme_state, themes
-from reviewmill.worker.store.bulk import among, delete_rows, insert_rows
-
-Statement = Mapping[str, Any]
-"""As `columns.statement_columns` gives it."""
+from reviewmill.worker.store.bulk import among, delete_rows, insert_json
+from reviewmill.worker.store.rows import JsonRows, as_array, as_json
 
 UNNAMED = "unnamed theme "
 """With its id, what a theme is called from the loss of its name until the next update."""
 
 
-def replace(
-    connection: sa.Connection, found: Mapping[int, Sequence[Statement]], load_id: int, space: int | None
-) -> None:
-    """Give these reviews new statements, which wait for the load to end."""
-    if not found:
-        return
-
+def replace(connection: sa.Connection, found: Mapping[int, JsonRows], scored_before: Collection[int]) -> None:
+    """Give reviews new statements. Only those that were scored before can have any to lose."""
     earlier = defaultdict(list)
-    gone = statements.delete().where(among(connection, statements.c.review_key, found))
-    columns = statements.c["review_key", "position", "field", "start_char", "end_char", "kind", "theme_id"]
-    for old in connection.execute(gone.returning(*columns)):
-        earlier[old.review_key].append(old)
+    if keys := found.keys() & scored_before:
+        gone = statements.delete().where(among(connection, statements.c.review_key, keys))
+        columns = statements.c[
+            "review_key", "position", "field", "start_char", "end_char", "kind", "theme_id"
+        ]
+        for old in connection.execute(gone.returning(*columns)):
+            earlier[old.review_key].append(old)
 
-    rows = [
-        {
-            "review_key": key,
-            "position": position,
-            "theme_id": _inherited_theme(new, earlier[key]) if key in earlier else None,
-            "kind": new["kind"],
-            "field": new["field"],
-            "start_char": new["start_char"],
-            "end_char": new["end_char"],
-            "confidence": new["confidence"],
-            "waits_for": load_id if new["vector"] else None,
-            "space": space if new["vector"] else None,
-            "vector": new["vector"],
-        }
-        for key, each in found.items()
-        for position, new in enumerate(each)
-    ]
-    insert_rows(connection, statements, rows)
+    rows = (_with_themes(new, earlier[key]) if key in earlier else new for key, new in found.items())
+    insert_json(connection, statements, rows)
 
 
 def remove(connection: sa.Connection, review_keys: Collection[int]) -> None:
@@ -73,7 +54,13 @@ def unquote(connection: sa.Connection, review_keys: Collection[int]) -> None:
     )
 
 
-def _inherited_theme(new: Statement, earlier: Sequence[sa.Row[Any]]) -> int | None:
+def _with_themes(new: JsonRows, earlier: Sequence[sa.Row[Any]]) -> JsonRows:
+    return as_json(
+        [row | {"theme_id": _inherited_theme(row, earlier)} for row in orjson.loads(as_array([new]))]
+    )
+
+
+def _inherited_theme(new: Mapping[str, Any], earlier: Sequence[sa.Row[Any]]) -> int | None:
     """That of the earlier statement which it overlaps most. This carries themes over to another model."""
     overlaps = [
         (

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 
 from reviewmill.inference.text.windows import Floats, Integers
 from reviewmill.worker.themes.naming import Catalogue
@@ -18,6 +17,8 @@ MOST_LINKED = 3000
 MOST_STRAYS = 1500
 GROUPS_PER_ROOT = 2.2
 MOST_GROUPS = 100
+ROWS_AT_ONCE = 200
+"""Of a large product. This only saves memory."""
 
 # Each point is drawn part of the way to the names near it, which carry the model's idea of one theme.
 PULL = 0.25
@@ -110,16 +111,24 @@ def _parted(points: Points, centres: Floats, names: Catalogue) -> Floats:
 
 
 def _tree(vectors: Floats, method: str) -> Floats:
-    distances = squareform(vectors @ vectors.T, checks=False)
-    distances = np.maximum(1 - distances, 0, out=distances)
-    return np.asarray(linkage(np.sqrt(distances) if method == "ward" else distances, method))
+    # Each point's cosines with the later ones, end to end. The whole square would take twice the time.
+    distances, filled = np.empty(len(vectors) * (len(vectors) - 1) // 2), 0
+    for start in range(0, len(vectors), ROWS_AT_ONCE):
+        for place, near in enumerate(vectors[start : start + ROWS_AT_ONCE] @ vectors[start:].T, 1):
+            distances[filled : (filled := filled + len(near) - place)] = near[place:]
+
+    np.maximum(np.subtract(1, distances, out=distances), 0, out=distances)
+    return np.asarray(linkage(np.sqrt(distances, out=distances) if method == "ward" else distances, method))
 
 
 def _pulled(vectors: Floats, names: Catalogue) -> Floats:
-    near = vectors @ (names.vectors.T / PULL_TEMPERATURE)
-    near -= near.max(1, keepdims=True)
-    towards = unit(np.exp(near, out=near) @ (names.vectors * np.sqrt(names.uses)[:, None]))
-    return unit((1 - PULL) * vectors + PULL * towards)
+    sharpened, weighted = names.vectors.T / PULL_TEMPERATURE, names.vectors * np.sqrt(names.uses)[:, None]
+    towards = np.empty_like(vectors)
+    for start in range(0, len(vectors), ROWS_AT_ONCE):
+        near = vectors[start : start + ROWS_AT_ONCE] @ sharpened
+        near -= near.max(1, keepdims=True)
+        towards[start : start + ROWS_AT_ONCE] = np.exp(near, out=near) @ weighted
+    return unit((1 - PULL) * vectors + PULL * unit(towards))
 
 
 def _means(vectors: Floats, labels: Integers) -> Floats:

@@ -56,8 +56,11 @@ class Dialect(Protocol):
     def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Values]) -> None:
         """The quickest way to add rows. They name the same columns in the same order, with times in UTC."""
 
+    def insert_json(self, connection: sa.Connection, table: sa.Table, array: bytes) -> None:
+        """Add rows with the least work for this process. They are JSON objects that name every column."""
+
     def update(self, connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
-        """Likewise, to change rows by their `review_key`."""
+        """The quickest way to change rows by their `review_key`."""
 
     def error_kind(self, error: BaseException) -> ErrorKind: ...
 

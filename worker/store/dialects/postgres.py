@@ -14,6 +14,9 @@ import sqlalchemy as sa
 from reviewmill.errors import ReviewmillError
 from reviewmill.worker.store.dialects import ErrorKind, Values
 
+KEPT_CONNECTIONS = 16
+"""At most. One is opened only when all the others are in use."""
+
 
 class Postgres:
     each_finding = "jsonb_array_elements(CAST(a.findings AS jsonb)) AS f"
@@ -42,6 +45,8 @@ class Postgres:
         engine = sa.create_engine(
             self.url,
             pool_pre_ping=True,
+            pool_size=KEPT_CONNECTIONS,
+            pool_use_lifo=True,
             max_overflow=-1,
             hide_parameters=True,
             isolation_level="READ COMMITTED",
@@ -110,6 +115,10 @@ class Postgres:
             if isinstance(error, psycopg.Error):
                 raise sa.exc.DBAPIError(None, None, error) from None
             raise
+
+    def insert_json(self, connection: sa.Connection, table: sa.Table, array: bytes) -> None:
+        insert = f"INSERT INTO {table.name} SELECT * FROM json_populate_recordset(NULL::{table.name}, %s)"
+        connection.exec_driver_sql(insert, (array.decode(),))
 
     def update(self, connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
         changes = ", ".join(f"{name} = given.{name}" for name in next(iter(rows.values())))

@@ -17,6 +17,7 @@ from filelock import FileLock
 from reviewmill.errors import ReviewmillError
 from reviewmill.schema.base import UtcTime, sqlite_time
 from reviewmill.worker.store.dialects import ErrorKind, Values
+from reviewmill.worker.store.rows import BYTES_PREFIX
 
 MOST_PARAMETERS = 10_000
 OLDEST_VERSION = (3, 35)  # The first with RETURNING.
@@ -60,7 +61,12 @@ class Sqlite:
             return connection
 
         return sa.create_engine(
-            "sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
+            "sqlite://",
+            creator=connect,
+            poolclass=sa.QueuePool,
+            pool_use_lifo=True,  # Each connection that is used fills a cache of its own.
+            max_overflow=-1,
+            hide_parameters=True,
         )
 
     def temporary_copy(self, engine: sa.Engine) -> sa.Engine:
@@ -117,6 +123,13 @@ class Sqlite:
             values = ", ".join([placeholders] * len(some))
             insert = f"INSERT OR FAIL INTO {table.name} ({', '.join(names)}) VALUES {values}"
             connection.exec_driver_sql(insert, tuple(_flatten(table, some, names)))
+
+    def insert_json(self, connection: sa.Connection, table: sa.Table, array: bytes) -> None:
+        rows = orjson.loads(array)
+        for name in [column.name for column in table.c if isinstance(column.type, sa.LargeBinary)]:
+            for row in rows:
+                row[name] = row[name] and bytes.fromhex(row[name].removeprefix(BYTES_PREFIX))
+        self.insert(connection, table, rows)
 
     def update(self, connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
         names = list(next(iter(rows.values())))

@@ -8,10 +8,11 @@ import sqlalchemy as sa
 from reviewmill.dumps.cleaning import says_nothing
 from reviewmill.schema.ledger import SPAN_COLUMNS, analyses, mentions, reviews, texts, versions
 from reviewmill.worker.store import statements
-from reviewmill.worker.store.analyses import Versions, needs_scoring, review_columns, spans
+from reviewmill.worker.store.analyses import Versions, needs_scoring
 from reviewmill.worker.store.bulk import among, delete_rows, in_slices, insert_rows, update_rows
 from reviewmill.worker.store.reviews import copies
 from reviewmill.worker.store.reviews.versions import Version
+from reviewmill.worker.store.rows import review_columns, spans
 
 CONTENT_COLUMNS = (
     *("review_id", "text", "title", "product_id", "reviewed_at"),
@@ -119,7 +120,7 @@ def rewrite(connection: sa.Connection, source: str, changes: Mapping[int, Change
     )
 
     stale = {key: new for key, (old, new, _) in changes.items() if new.inputs != old.inputs}
-    unscored = {"scored_at": None, **review_columns({})}
+    unscored = {"scored_at": None, **review_columns({}, {})}
     update_rows(connection, reviews, {key: _inputs(new, new.digest) | unscored for key, new in stale.items()})
     for table in (analyses, mentions):
         delete_rows(connection, table, stale)

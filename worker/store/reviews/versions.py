@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 
 from reviewmill.dumps import Row
 from reviewmill.dumps.cleaning import says_nothing
-from reviewmill.worker.store.analyses import Span
+from reviewmill.worker.store.rows import Span
 
 FURTHEST_ZONE = timedelta(days=1)
 
