@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from typing import Self
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
 from reviewmill.worker.queue.background import BackgroundJobs
 from reviewmill.worker.queue.dispatcher import POLL_SECONDS, Dispatcher
 from reviewmill.worker.score.pool import ScoringPool
-from reviewmill.worker.score.runner import BatchRunner, batches_at_once
+from reviewmill.worker.score.runner import BatchRunner
 from reviewmill.worker.store import loads
 from reviewmill.worker.store.batches import BatchCounts
 
@@ -22,6 +23,12 @@ class LocalDispatcher(Dispatcher):
         self._jobs = BackgroundJobs()
         self._error: Exception | None = None
         self._progressed = threading.Event()
+
+    def __enter__(self) -> Self:
+        super().__enter__()
+        if not self.database.exists():  # There is sure to be work, so the models can load meanwhile.
+            self._runner.pool.warm(1)
+        return self
 
     def __exit__(self, *exception: object) -> None:
         self._jobs.stopping.set()
@@ -39,6 +46,7 @@ class LocalDispatcher(Dispatcher):
         while (counts := self.count_reviews()).waiting:
             on_progress(counts)
             self._start()
+            self._runner.themes.warm()
             self._require_current_versions()
             if error := self._error or self._runner.pool.failure:
                 raise error
@@ -46,13 +54,14 @@ class LocalDispatcher(Dispatcher):
             self._progressed.wait(POLL_SECONDS)
             self._progressed.clear()
 
+        self._runner.pool.close()  # Themes can use its memory.
         self._runner.themes.update()
         return counts
 
     def _start(self) -> None:
         if not self._jobs.threads:
             self._jobs.repeat(self._runner.heartbeat, self._runner.heartbeat_seconds, self._keep_error)
-            for _ in range(batches_at_once(self._runner.pool)):
+            for _ in range(self._runner.pool.sizing.batches_at_once):
                 self._jobs.repeat(self._work, POLL_SECONDS, self._keep_error)
 
     def _keep_error(self, error: Exception) -> bool:

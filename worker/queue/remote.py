@@ -71,7 +71,7 @@ class RemoteDispatcher(Dispatcher):
             if not self.database.read(workers.alive):
                 log.warning("Every review is scored. The next worker to start brings the themes up to date.")
                 return
-            if self._timed_out.wait(POLL_SECONDS):
+            if self._timed_out.wait(POLL_SECONDS / 5):  # This is all that is left, and seldom takes long.
                 raise ReviewmillError(
                     f"Timed out after {self._timeout:g} seconds. Every review is scored, and a worker will "
                     "bring the themes up to date."

@@ -22,29 +22,30 @@ from reviewmill.worker.queue.background import BackgroundJobs
 from reviewmill.worker.queue.broker import TASK, Broker, BrokerError, BrokerOutageError
 from reviewmill.worker.score.pool import ScoringPool
 from reviewmill.worker.score.process import StoppedError
-from reviewmill.worker.score.runner import BatchRunner, batches_at_once
+from reviewmill.worker.score.runner import BatchRunner
 from reviewmill.worker.store import batches, loads, workers
 from reviewmill.worker.store.database import Database
 
 log = logging.getLogger(__name__)
 
 THEME_POLL_SECONDS = 0.5
-"""`enqueue --wait` waits for themes too, so a load's end must be noticed soon."""
+"""`enqueue --wait` waits for themes too, so a load's end must be noticed soon, whoever ended it."""
 
 
 class Service:
     """A Celery app, and the batch runner that its task calls. Nothing is started until a worker starts."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, pool: ScoringPool) -> None:
         self._settings = settings
         self._broker = Broker(settings.broker)
         self._pipeline = load_pipeline(settings)
         self._database = Database(settings.db)
-        self._pool = ScoringPool(settings)
+        self._pool = pool
         self._runner = BatchRunner(self._database, self._pipeline, self._pool, settings.lease_seconds)
         self._jobs = BackgroundJobs()
         self._warnings: dict[object, str] = {}
-        self._turns = threading.Semaphore(batches_at_once(self._pool))
+        self._turns = threading.Semaphore(self._pool.sizing.batches_at_once)
+        self._ran_out_of_batches = threading.Event()
         self._cannot_publish = False
         self._cannot_score = False
         self.app = self._configure(self._broker.app)
@@ -70,12 +71,11 @@ class Service:
             self._pool.close()
             raise
 
-        stand_ins = [self._score_without_redis] * batches_at_once(self._pool)
+        stand_ins = [self._score_without_redis] * self._pool.sizing.batches_at_once
         for job in (self._heartbeat, self._republish, *stand_ins):
             self._jobs.repeat(job, self._runner.heartbeat_seconds, partial(self._log_error, job))
 
-        update_themes = self._runner.themes.update_in_turn
-        self._jobs.repeat(update_themes, THEME_POLL_SECONDS, partial(self._log_error, update_themes))
+        self._jobs.repeat(self._update_themes, 0, partial(self._log_error, self._update_themes))
         log.info(
             "ready on %s and %s; processes: %d; analyzers: %s",
             self._database.name,
@@ -86,6 +86,7 @@ class Service:
 
     def stop(self, **signal_details: Any) -> None:
         self._jobs.stopping.set()
+        self._ran_out_of_batches.set()
         self._runner.stop()
 
     def close(self, **signal_details: Any) -> None:
@@ -99,14 +100,26 @@ class Service:
         """Score all the batches that wait, the most urgent first."""
         with self._turns:
             try:
-                self._runner.work(on_batch=self._recover)
+                self._runner.work(on_batch=self._note_batch)
             except Exception as error:
                 self._cannot_score = True
                 self._log_error("scoring", error)
 
+    def _update_themes(self) -> None:
+        self._ran_out_of_batches.wait(THEME_POLL_SECONDS)
+        self._ran_out_of_batches.clear()
+        if not self._jobs.stopping.is_set():
+            self._runner.themes.warm()
+            self._runner.themes.update_in_turn()
+
     def _score_without_redis(self) -> None:
         if self._cannot_publish:
             self.score()
+
+    def _note_batch(self) -> None:
+        self._recover()
+        if self._runner.is_idle:
+            self._ran_out_of_batches.set()
 
     def _recover(self) -> None:
         self._cannot_score = False
@@ -125,7 +138,7 @@ class Service:
 
     def _configure(self, app: Celery) -> Celery:
         app.conf.update(
-            worker_concurrency=batches_at_once(self._pool),
+            worker_concurrency=self._pool.sizing.batches_at_once,
             worker_redirect_stdouts=False,
             worker_hijack_root_logger=False,
             broker_connection_retry_on_startup=True,

@@ -1,6 +1,7 @@
 """The scoring process. It knows nothing of SQL or Redis."""
 
 import faulthandler
+import gc
 import os
 import sys
 import threading
@@ -25,6 +26,7 @@ _NOT_REQUESTED = Analysis("scored")
 def main() -> None:
     inbox_pipe, replies_pipe = _take_pipes()
     _volunteer_for_oom_killer()
+    gc.set_threshold(20_000)  # A share's findings live until it ends, and the default looks at them often.
 
     inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(inbox_pipe, inbox), daemon=True).start()
@@ -75,6 +77,7 @@ def _serve(settings: Settings, inbox: SimpleQueue[Any], reply: Callable[[object]
         match inbox.get():
             case messages.SetUp(names):
                 pipeline.setup([name for name in pipeline.versions if names is None or name in names])
+                gc.freeze()  # No collection need look at the modules and models again.
                 reply(messages.Ready(pipeline.versions))
             case messages.Score(requests, seconds):
                 rows = _score(pipeline, requests, partial(starting, seconds))

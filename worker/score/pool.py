@@ -1,7 +1,6 @@
 """Keeps every scoring process busy, and narrows a crash down to the review that causes it."""
 
 import logging
-import os
 import threading
 import time
 from collections import Counter, deque
@@ -11,16 +10,14 @@ from math import ceil
 from typing import Self
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.inference.engines.devices import core_count, gpu_count
 from reviewmill.settings import Settings
 from reviewmill.worker.score.messages import ScoringRequest
 from reviewmill.worker.score.process import CrashError, ScoringProcess, StoppedError
+from reviewmill.worker.score.sizing import size_for
 from reviewmill.worker.store.results import Result
 from reviewmill.worker.store.rows import ReviewRows, rows_of
 
-SMALLEST_SHARE = 8
 FIRST_SHARE = 32
-REVIEWS_WORTH_A_PROCESS = 64
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 
@@ -44,7 +41,8 @@ class ScoringPool:
     def __init__(self, settings: Settings) -> None:
         self.failure: Exception | None = None
         """Why no more can be scored."""
-        self._processes = plan_processes(settings)
+        self.sizing = size_for(settings)
+        self._processes = [_process(settings, self.sizing.threads, gpu) for gpu in self.sizing.gpus]
         self._settings = settings
         self._changed = threading.Condition()
         self._queue: deque[_Job] = deque()
@@ -82,7 +80,7 @@ class ScoringPool:
             if self._wanted is not None:
                 self._wanted = self._wanted.union(*{request.missing for request in requests})
             self._queue.extend(waiting)
-            self._start(ceil(len(self._queue) / REVIEWS_WORTH_A_PROCESS))
+            self._start(ceil(len(self._queue) / self.sizing.reviews_worth_a_process))
             self._changed.notify_all()
             self._changed.wait_for(lambda: self.failure or all(each.rows for each in reversed(waiting)))
 
@@ -118,7 +116,7 @@ class ScoringPool:
     def _take(self, most: int) -> list[_Job]:
         with self._changed:
             self._changed.wait_for(lambda: self.failure or self._queue)
-            share = max(SMALLEST_SHARE, len(self._queue) // (2 * self._started - 1))
+            share = max(self.sizing.smallest_share, len(self._queue) // (2 * self._started - 1))
             count = 0 if self.failure else min(most, share, len(self._queue))
             return [self._queue.popleft() for _ in range(count)]
 
@@ -182,24 +180,7 @@ def _unscored(request: ScoringRequest) -> ReviewRows:
     return rows_of(request.stored, request.failed, request.demand)
 
 
-def plan_processes(settings: Settings) -> list[ScoringProcess]:
-    """Share this machine's cores and GPUs among scoring processes, none of them started."""
-    cores = core_count()
-    gpus = _gpus(settings)
-    processes = settings.processes or len(gpus) or max(1, cores // (settings.threads or 1))
-    threads = settings.threads or max(1, cores // processes)
-
-    own = settings.model_copy(update={"threads": threads, "device": settings.device if gpus else "cpu"})
+def _process(settings: Settings, threads: int, gpu: str | None) -> ScoringProcess:
+    own = settings.model_copy(update={"threads": threads, "device": settings.device if gpu else "cpu"})
     environment = dict.fromkeys(_THREAD_VARIABLES, str(threads))
-    return [
-        ScoringProcess(
-            own, environment | ({"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} if gpus else {})
-        )
-        for number in range(processes)
-    ]
-
-
-def _gpus(settings: Settings) -> list[str]:
-    count = gpu_count(settings.device)
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return (visible.split(",") if visible else [str(number) for number in range(count)])[:count]
+    return ScoringProcess(own, environment | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}))

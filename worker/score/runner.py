@@ -36,11 +36,6 @@ FAIL_AFTER_ATTEMPTS = 4
 log = logging.getLogger(__name__)
 
 
-def batches_at_once(pool: ScoringPool) -> int:
-    """Enough that the processes have reviews to score while another batch is being written."""
-    return 2 + pool.size // 8
-
-
 class BatchRunner:
     """`work` may run in several threads. While it does, call `heartbeat` every `heartbeat_seconds`."""
 
@@ -59,7 +54,11 @@ class BatchRunner:
 
     @property
     def spare_capacity(self) -> int:
-        return batches_at_once(self.pool) - len(self._leases)
+        return self.pool.sizing.batches_at_once - len(self._leases)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._leases
 
     def work(
         self,

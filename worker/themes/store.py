@@ -136,7 +136,8 @@ def awaited_loads(connection: sa.Connection) -> list[int]:
 def are_due(connection: sa.Connection, load_ids: Collection[int]) -> bool:
     """Whether the themes have yet to take in any of these loads."""
     awaited = awaited_loads(connection)
-    return not {*awaited, *read_state(connection).seen_loads}.isdisjoint(load_ids)
+    seen = orjson.loads(connection.execute(sa.select(theme_state.c.seen_loads)).scalar_one())
+    return not {*awaited, *seen}.isdisjoint(load_ids)
 
 
 def listing(connection: sa.Connection) -> list[dict[str, Any]]:

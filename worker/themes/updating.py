@@ -6,6 +6,7 @@ So there is no lock to wait for after a kill, and whoever goes on gets the same 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 
 import sqlalchemy as sa
 
@@ -35,6 +36,11 @@ class ThemeUpdater:
         self.model = ThemeModel(pipeline)
         self._database = database
         self._versions = pipeline.versions
+
+    def warm(self) -> None:
+        """Load what an update needs while reviews are still being scored, and not while cores stand idle."""
+        if self.model.space is not None:
+            import_module("reviewmill.worker.themes.finding")
 
     def update(self) -> None:
         """Return when the statements of every load that has ended have their themes."""

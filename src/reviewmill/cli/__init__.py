@@ -1,5 +1,6 @@
 """The `reviewmill` command. Each command imports what it needs when it runs, to keep start-up short."""
 
+import gc
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -43,3 +44,5 @@ def main() -> None:
     except ReviewmillError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(ExitStatus.REFUSED)
+    finally:
+        gc.freeze()  # Or the interpreter spends a third of a second taking its modules apart.

@@ -3,6 +3,7 @@
 import gc
 import logging
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ _ours = logging.getLogger("reviewmill")
 def session() -> Iterator[None]:
     """Show warnings, and make SIGTERM and Ctrl-C the same orderly stop."""
     gc.set_threshold(100_000)  # Loads make millions of tuples and no cycles; the default looks every 700.
+    sys.setswitchinterval(0.001)  # Threads that feed the scoring processes must not wait for one that loads.
     handler = LogToTerminal()
     _ours.addHandler(handler)
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -77,11 +77,15 @@ def enqueue(
 @with_settings("db", "broker", *ANALYZER_OPTIONS, *SCORING_OPTIONS)
 def worker(settings: Settings) -> None:
     """Score what is enqueued, until stopped."""
-    with session():
+    from reviewmill.worker.score.pool import ScoringPool
+
+    with session(), ScoringPool(settings) as pool:
+        pool.warm(pool.size)  # The models load while this process does its imports.
+
         from reviewmill.worker.queue.service import Service
 
         log_with_times()
-        Service(settings).run()
+        Service(settings, pool).run()
 
 
 @commands.command()

@@ -43,6 +43,13 @@ def gpu_count(device: Device) -> int:
     return 0
 
 
+def gpu_memory(number: int) -> int:
+    """All the bytes of one of those GPUs. To ask how many are free would take some of them."""
+    import torch
+
+    return int(torch.cuda.get_device_properties(number).total_memory)
+
+
 @contextmanager
 def trying_gpu(device: Device) -> Iterator[None]:
     """If the block cannot start the GPU, `auto` says so and goes on after the block, and `cuda` stops."""
