@@ -20,6 +20,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from timing import show, show_header
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from tests.servers import Postgres, running_postgres, running_redis
@@ -144,16 +146,6 @@ def measure_models(site: Site, dump: str, *, through_celery: bool) -> float:
     if through_celery:
         site.worker()
     return timed(site, *(["enqueue", "--wait"] if through_celery else ["run"]), dump)[0]
-
-
-def show(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def show_header(*titles: str) -> None:
-    print()
-    show(*titles)
-    show(*["---"] * len(titles))
 
 
 def main() -> None:

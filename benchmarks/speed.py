@@ -2,39 +2,30 @@
 
     python benchmarks/speed.py DUMP... [--interfaces run worker python] [--most 50000] [--peer-sample 150]
 
-reviewmill's clock covers a whole command, start-up included, with every default analyzer. The peer gives
-stars alone, is loaded before its clock starts, and is timed on an even sample of the same reviews.
+A dump may be in any language. reviewmill's clock covers a whole command, start-up included, with every
+default analyzer, and a review that it skips does not count. The peer gives stars alone, is loaded before its
+clock starts, and is timed on an even sample of the same reviews.
 """
 
 import argparse
 import json
 import os
 import shlex
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from itertools import islice
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from threading import Event, Thread
 
-import psutil
+import timing
+from timing import REVIEWMILL, show, show_header
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-
-from reviewmill.dumps import open_dumps
 from reviewmill.inference.engines.devices import core_count
 from reviewmill.inference.engines.onnx import OnnxEngine
-from tests.servers import running_postgres, running_redis
 
 PEER = "nlptown/bert-base-multilingual-uncased-sentiment"
-REVIEWMILL = [sys.executable, "-m", "reviewmill"]
-PYTHON_API = (
-    "import json, sys, reviewmill; reviewmill.analyze([json.loads(r)['text'] for r in open(sys.argv[1])])"
-)
+INTERFACES = {"run": timing.through_run, "worker": timing.through_worker, "python": timing.through_python}
 
 Scorer = Callable[[list[str]], object]
 
@@ -74,59 +65,6 @@ def rate_of(peer: Scorer, texts: list[str], count: int) -> float:
     return count / (time.perf_counter() - began)
 
 
-def seconds_of(command: Sequence[object], folder: str) -> float:
-    began = time.perf_counter()
-    subprocess.run(list(map(str, command)), cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - began
-
-
-def through_run(dump: Path, folder: str) -> float:
-    return seconds_of([*REVIEWMILL, "run", dump], folder)
-
-
-def through_python(dump: Path, folder: str) -> float:
-    return seconds_of([sys.executable, "-c", PYTHON_API, dump], folder)
-
-
-def through_worker(dump: Path, folder: str) -> float:
-    """The worker starts with the clock, as `enqueue` does."""
-    with running_postgres() as postgres, running_redis() as redis:
-        servers = ["--db", postgres.new_database(), "--broker", redis.url]
-        with subprocess.Popen(
-            [*REVIEWMILL, "worker", *servers],
-            cwd=folder,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        ) as worker:
-            try:
-                return seconds_of([*REVIEWMILL, "enqueue", dump, "--wait", *servers], folder)
-            finally:
-                worker.terminate()
-
-
-INTERFACES = {"run": through_run, "worker": through_worker, "python": through_python}
-
-
-@contextmanager
-def watching_memory() -> Iterator[list[int]]:
-    """Samples of the resident memory of all the Python processes that are started meanwhile."""
-    samples, done = [0], Event()
-
-    def watch() -> None:
-        while not done.wait(0.25):
-            with suppress(psutil.Error):
-                children = psutil.Process().children(recursive=True)
-                samples.append(sum(c.memory_info().rss for c in children if "python" in c.name().lower()))
-
-    watcher = Thread(target=watch)
-    watcher.start()
-    try:
-        yield samples
-    finally:
-        done.set()
-        watcher.join()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("dumps", type=Path, nargs="+")
@@ -137,15 +75,13 @@ def main() -> None:
     )
     options = parser.parse_args()
     os.environ["TRANSFORMERS_VERBOSITY"] = "error"
+    timing.compile_package()
 
-    dumps = {
-        path.name: [row.text for row in islice(next(open_dumps([path])).rows(), options.most) if row.text]
-        for path in options.dumps
-    }
-    print(
-        "| dump | reviews | characters | through | reviews/s | MB | usual peer | ratio | tuned peer | ratio |"
+    dumps = {path.name: timing.texts_of(path, options.most) for path in options.dumps}
+    show_header(
+        *("dump", "reviews", "characters", "through", "scored", "reviews/s", "MB", "MB, libraries once"),
+        *("usual peer", "ratio", "tuned peer", "ratio"),
     )
-    print("| --- " * 10 + "|")
     with TemporaryDirectory() as scratch:
         usual, tuned = peers(Path(scratch), next(iter(dumps.values()))[:8])
         for name, texts in dumps.items():
@@ -157,20 +93,19 @@ def main() -> None:
             dump.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
 
             for interface in options.interfaces:
-                with TemporaryDirectory() as folder, watching_memory() as memory:
-                    rate = len(texts) / INTERFACES[interface](dump, folder)
-                sizes = f"{len(texts):,} | {sum(map(len, texts)) / len(texts):,.0f}"
-                ratios = " | ".join(f"{peer:.1f} | {rate / peer:.1f}x" for peer in peer_rates)
-                print(
-                    f"| {name} | {sizes} | {interface} | {rate:.0f} | {max(memory) / 1e6:.0f} | {ratios} |",
-                    flush=True,
+                with timing.watching_memory() as memory:
+                    took = INTERFACES[interface](dump)
+                show(
+                    *(name, f"{len(texts):,}", f"{sum(map(len, texts)) / len(texts):,.0f}", interface),
+                    *(f"{each:,.0f}" for each in (took.scored, took.rate, memory.resident, memory.distinct)),
+                    *(f"{peer:.1f} | {took.rate / peer:.1f}x" for peer in peer_rates),
                 )
 
         for command in (
             [*REVIEWMILL, "analyze", "The battery dies by noon."],
             [sys.executable, "-c", "import reviewmill"],
         ):
-            seconds = median(seconds_of(command, scratch) for _ in range(5))
+            seconds = median(timing.timed(*command).seconds for _ in range(5))
             print(f"\n`python {shlex.join(command[1:])}`: {seconds:.2f} s")
 
 
