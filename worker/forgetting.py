@@ -84,7 +84,8 @@ def forget_source(database: Database, source: str) -> Forgotten:
             raise ReviewmillError(
                 "Reviews are still being loaded. Stop that command, then forget them again."
             )
-        connection.execute(ledger.files.delete().where(ledger.files.c.source == source))
+        for table in (ledger.files, ledger.objects):
+            connection.execute(table.delete().where(table.c.source == source))
         return _remove_loads(connection, ledger.loads.c.source == source)
 
     return Forgotten(

@@ -54,7 +54,7 @@ class Ledger(Site):
     def load(self, content: Sequence[dict] | str, name: str = "dump.csv", **options) -> Load:
         return self.load_file(self.write(name, content), **options)
 
-    def load_file(self, path: Path, **options) -> Load:
+    def load_file(self, path: Path | str, **options) -> Load:
         intake = self.take(path, **options)
         for refusal in intake.refusals.values():
             raise ReviewmillError(refusal)
@@ -64,15 +64,18 @@ class Ledger(Site):
     def take(
         self, path, *, versions=VERSIONS, allow_edits=False, on_progress=lambda *_: None, **given
     ) -> Intake:
-        """As `run` takes a file or a folder."""
+        """As `run` takes a file, a folder, a URL or, with no path, a query."""
         settings = Settings.model_construct(**{"batch_size": 10, **given})
         options = {"allow_edits": allow_edits, "on_progress": on_progress}
 
         def load(dump, origin):
             return load_dump(self.database, dump, settings, versions, origin=origin, **options)
 
-        intake = Intake(self.database, settings, (), load)
-        intake.take(str(self.folder / path))
+        intake = Intake(self.database, settings, (), load, allow_edits=allow_edits)
+        if path is None:
+            intake.take_query()
+        else:
+            intake.take(path if "://" in str(path) else str(self.folder / path))
         return intake
 
     def command(self, *arguments: str, **environment: str) -> str:

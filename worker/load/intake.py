@@ -1,30 +1,45 @@
-"""Takes in the files at some paths. Each is loaded, passed over or refused on its own."""
+"""Takes in the files at some paths or URLs, or the rows of a query. Each succeeds or fails alone."""
 
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import sqlalchemy as sa
 
 from reviewmill.dumps import Dump, DumpFile, DumpFormat, Layout, NoReviewsError, Row, files_at, open_dump
+from reviewmill.dumps.remote import RemoteObject, listing_at
+from reviewmill.dumps.urls import is_url
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings import Settings
-from reviewmill.settings.dumps import DumpSettings
+from reviewmill.settings.dumps import DumpSettings, given_options
+from reviewmill.worker.load import cursors, fetching
+from reviewmill.worker.load.queries import Query
 from reviewmill.worker.load.recognition import Memory, Origin, adopt, recall
-from reviewmill.worker.store import files
+from reviewmill.worker.store import files, objects
 from reviewmill.worker.store.database import Database, OutageError
 from reviewmill.worker.store.loads import Load
+from reviewmill.worker.store.objects import Fetched, Member
 from reviewmill.worker.store.reviews import forgotten
 
 IDS_AT_A_TIME = 5000
 
-Unloaded = dict[str, tuple[str | None, int]]
-"""By a file's name, its refusal if any, and its turn."""
-
 log = logging.getLogger(__name__)
+
+
+class Failure(NamedTuple):
+    """Why a file was not loaded."""
+
+    why: str
+    is_empty: bool  # It holds no reviews, and so was passed over and not refused.
+    turn: int
+
+
+Unloaded = dict[str, Failure]
 
 
 @dataclass
@@ -34,51 +49,138 @@ class Intake:
     formats: Sequence[DumpFormat]
     load: Callable[[Dump, Origin], Load | None]
     dry_run: bool = False
+    allow_edits: bool = False
 
     loaded: list[Load] = field(default_factory=list)
     finished: list[int] = field(default_factory=list)
-    """The loads of the dumps that were passed over."""
+    """The loads of the dumps that were passed over, or a query's earlier loads."""
+    unchanged: list[str] = field(default_factory=list)
+    """Those of the dumps that were named by their URL."""
     forgotten: list[str] = field(default_factory=list)
     """The dumps that were passed over because their loads were forgotten."""
     refusals: dict[str, str] = field(default_factory=dict)
+    has_no_new_rows: bool = False
 
     _memory: Memory | None = None
+    _unloaded: Unloaded = field(default_factory=dict)
     _previewed: list[Layout] = field(default_factory=list)
     _overtakers: dict[int, int] = field(default_factory=dict)
     """The loads that went ahead of a folder's dump while it was refused or cut, each with that dump's load.
     Their dumps that come after it are loaded again, so that the outcome is that of the folder's order."""
 
     def take(self, path: str) -> None:
-        unloaded: Unloaded = {}
-        why_empty: str | None = f"{path} holds no dumps. Check the path."
-        self._overtakers = {}
+        path = unquote(path.removeprefix("file://")) if path.startswith("file://") else path
+        with self._refusing(path):
+            if not is_url(path):
+                self._take_files(path, files_at(path, self.settings.encoding))
+                return
+            name, remotes, is_folder = listing_at(path)
+            self._take_files(name, (file for each in remotes for file in self._files_in(each, is_folder)))
+
+    def take_query(self) -> None:
+        """Its database is settled as a folder would be, so that a query's refusal goes when it is mended."""
+        query = Query.of(self.settings)
+        earlier = [load for load in self._recall().loads.values() if load.file == query.name]
+        self.finished += [load.id for load in earlier]
+        with self._refusing(query.name):
+            file, cursor = cursors.copy_rows(query, cursors.reached(earlier))
+            if not file:
+                self.has_no_new_rows = True
+                self._write(self._settle, query.database, {})
+                return
+
+            origin = Origin(
+                beginnings=frozenset(load.id for load in earlier if not (load.loaded_at or load.replaced_by)),
+                cursor=cursor and cursor.model_dump_json(),
+                continues=bool(cursor and cursor.after),
+            )
+            self._take_files(query.database, [file], origin)
+
+    @contextmanager
+    def _refusing(self, name: str) -> Iterator[None]:
         try:
-            for file in files_at(path, self.settings.encoding):
-                memory = self._memory = self._memory or recall(self.database, self.settings.source)
-                try:
-                    self._take_file(file, memory)
-                except OutageError:
-                    raise
-                except ReviewmillError as error:
-                    if isinstance(error, NoReviewsError) and not file.named:
-                        log.warning("Passed over: %s", error)
-                        unloaded[file.name] = None, memory.turn_of(file)
-                        why_empty = why_empty and str(error)
-                        continue
-                    self.refusals[file.name] = str(error)
-                    unloaded[file.name] = str(error), memory.turn_of(file)
-                    self._write(files.note_refused, self.settings.source, file.name, *unloaded[file.name])
-                why_empty = None
-            self._write(self._settle, path, unloaded)
+            yield
         except OutageError:
             raise
         except ReviewmillError as error:
-            why_empty = str(error)
+            self.refusals[name] = str(error)
 
+    def _take_files(self, path: str, found: Iterable[DumpFile], query: Origin | None = None) -> None:
+        why_empty: str | None = f"{path} holds no dumps. Check the path."
+        self._overtakers, self._unloaded = {}, {}
+        for file in found:
+            memory = self._recall()
+            try:
+                self._take_file(file, memory, query)
+            except OutageError:
+                raise
+            except ReviewmillError as error:
+                is_empty = isinstance(error, NoReviewsError) and not file.named
+                self._unloaded[file.name] = Failure(str(error), is_empty, turn := memory.turn_of(file))
+                if is_empty:
+                    log.warning("Passed over: %s", error)
+                    why_empty = why_empty and str(error)
+                    continue
+                self.refusals[file.name] = str(error)
+                self._write(files.note_refused, self.settings.source, file.name, str(error), turn)
+            why_empty = None
+
+        self._write(self._settle, path, self._unloaded)
         if why_empty:
-            self.refusals[path] = why_empty
+            raise ReviewmillError(why_empty)
 
-    def _take_file(self, file: DumpFile, memory: Memory) -> None:
+    def _files_in(self, remote: RemoteObject, listed: bool) -> Iterator[DumpFile]:
+        """Once they have all been taken, the object is remembered, unless one was refused."""
+        known = self._settled(remote, listed)
+        contents = fetching.contents_of(remote, known, self.settings.encoding, listed)
+        if known and contents.is_unchanged and not listed:
+            self.unchanged += [member.name for member in known.members if member.digest]
+
+        members, is_refused = [], False
+        for file in contents.files:
+            yield file
+            failure = self._unloaded.get(file.name)
+            is_refused |= bool(failure and not failure.is_empty)
+            members.append(
+                Member(file.name, None, failure.why) if failure else Member(file.name, file.digest, None)
+            )
+
+        if contents.stamp and not is_refused:
+            self._write(
+                objects.note,
+                self.settings.source,
+                remote.name,
+                Fetched(contents.stamp, self._options(), members),
+            )
+
+    def _settled(self, remote: RemoteObject, listed: bool) -> Fetched | None:
+        """What the object held, if it would all be passed over now."""
+        memory = self._recall()
+        if not memory.files or (not listed and (self.allow_edits or self.settings.new_layout)):
+            return None
+        if not (known := self.database.read(objects.find, self.settings.source, remote.name)):
+            return None
+
+        dumps = [member for member in known.members if member.digest]
+        if (not listed or len(dumps) < len(known.members)) and known.options != self._options():
+            return None
+        for load_id in map(memory.recognise, fetching.stand_ins(dumps)):
+            if not load_id or load_id in self._overtakers or not (listed or load_id in memory.loads):
+                return None
+        return known
+
+    def _options(self) -> str:
+        """All that is given or remembered, since it may find reviews where none were found."""
+        options: dict[str, Any] = {"formats": [each.name for each in self.formats]}
+        for layout in self._recall().layouts():
+            options |= layout.options
+        return repr(sorted((options | given_options(self.settings)).items()))
+
+    def _recall(self) -> Memory:
+        self._memory = self._memory or recall(self.database, self.settings.source)
+        return self._memory
+
+    def _take_file(self, file: DumpFile, memory: Memory, query: Origin | None) -> None:
         load_id = memory.recognise(file) if file.listed else None
         if load_id and load_id not in self._overtakers:
             self._pass_over(file, load_id, memory)
@@ -96,6 +198,8 @@ class Intake:
 
         self._carry_forgetting(file, dump, memory)
         origin = memory.origin_of(file, is_listed=file.listed and not load_id)
+        if query:
+            origin = replace(query, size=origin.size, beginnings=origin.beginnings | query.beginnings)
         self._memory = None
         if load := self.load(dump, origin):
             self.loaded.append(load)
@@ -142,7 +246,7 @@ class Intake:
             self.forgotten.append(file.name)
 
         seen = memory.seen_at(file)
-        if seen and (seen.digest, seen.load_id) == (file.digest, load_id):
+        if seen and (seen.digest, seen.load_id, seen.refusal) == (file.digest, load_id, None):
             self._note_overtakers(seen.turn, load_id, memory)
         else:
             self._write(files.note_loaded, self.settings.source, file.name, file.digest, load_id)
@@ -153,8 +257,8 @@ class Intake:
 
     def _settle(self, connection: sa.Connection, path: str, unloaded: Unloaded) -> None:
         files.settle_folder(connection, self.settings.source, path)
-        for name, (refusal, turn) in unloaded.items():
-            files.note_refused(connection, self.settings.source, name, refusal, turn)
+        for name, (why, is_empty, turn) in unloaded.items():
+            files.note_refused(connection, self.settings.source, name, None if is_empty else why, turn)
 
     def _write(self, work: Callable[..., object], *arguments: object) -> None:
         """Until a dump is loaded there is no database, and a refusal alone makes none."""

@@ -45,7 +45,7 @@ def load_dump(
     """
     source = settings.source
     own, others = database.read(_earlier_loads, source, dump, origin)
-    is_trusted = allow_edits or any(load.loaded_at and _is_same_dump(load, dump) for load in own)
+    is_trusted = allow_edits or _is_trusted(dump, origin, own)
     rivals = (ledger.loads.c.source == source) & (ledger.loads.c.fingerprint != dump.fingerprint)
     progress = database.read(loads.progress, rivals)
     sifted = _vet(database, dump, source) if others and not is_trusted and "id" in dump.mapping else ()
@@ -90,6 +90,13 @@ def load_dump(
     return load
 
 
+def vet_dump(database: Database, dump: Dump, source: str, origin: Origin) -> None:
+    """Refuse the dump if `load_dump` would take it for another feed."""
+    own, others = database.read(_earlier_loads, source, dump, origin)
+    if others and not _is_trusted(dump, origin, own) and "id" in dump.mapping:
+        _vet(database, dump, source)
+
+
 def take_up(
     connection: sa.Connection, load_ids: Collection[int], versions: Versions, batch_size: int
 ) -> list[Load]:
@@ -128,6 +135,10 @@ def _earlier_loads(
     return own, dict(connection.execute(others).all())
 
 
+def _is_trusted(dump: Dump, origin: Origin, own: Sequence[Load]) -> bool:
+    return origin.continues or any(load.loaded_at and _is_same_dump(load, dump) for load in own)
+
+
 def _vet(database: Database, dump: Dump, source: str) -> Iterable[Chunk]:
     """Compare the whole dump with the stored reviews, and give its chunks as they were sifted."""
     overlap = Overlap()
@@ -153,6 +164,7 @@ def _begin_or_resume(
         loads.update(connection, load.id, {"error": None})
     else:
         details = {"digest": dump.digest, "size": origin.size, "fingerprint": dump.fingerprint}
+        details["cursor"] = origin.cursor
         layout = dump.layout.model_dump_json()
         load = loads.begin(connection, versions, source=source, file=dump.name, layout=layout, **details)
 

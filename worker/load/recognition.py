@@ -30,6 +30,10 @@ class Origin:
     """Those of them that ended in the middle of one of its lines."""
     turn: int | None = None
     """For a dump that was refused or cut before, the last load ahead of it then."""
+    cursor: str | None = None
+    """For a query with a cursor column, how far it has read."""
+    continues: bool = False
+    """It is what a query has gained since an earlier load. Any stored review in it is then an edit."""
 
 
 NO_FILE = Origin()
@@ -72,7 +76,10 @@ class Memory:
         """A file is read as it was before, and a new one as its source's dumps have been."""
         earlier = [load for load in self.loads.values() if load.digest == file.digest]
         own = (earlier or self._undigested(file.name))[-1:]
-        return list(map(Layout.model_validate_json, loads.layouts(own) or loads.layouts(self.loads.values())))
+        return list(map(Layout.model_validate_json, loads.layouts(own))) or self.layouts()
+
+    def layouts(self) -> list[Layout]:
+        return list(map(Layout.model_validate_json, loads.layouts(self.loads.values())))
 
     def recognise_parsed(self, dump: Dump) -> int | None:
         """Like `recognise`, for a load from before digests were kept."""

@@ -1,5 +1,7 @@
 """What each source last found under each file's name: the load that took it, or why none did."""
 
+from fnmatch import fnmatchcase
+from glob import has_magic
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,11 +60,16 @@ def note_refused(connection: sa.Connection, source: str, name: str, refusal: str
 
 
 def settle_folder(connection: sa.Connection, source: str, folder: str) -> None:
-    """Drop its refusals and turns, as its files may since have been mended or taken away."""
+    """Drop the refusals and turns of a folder or a glob, as its files may have been mended or removed."""
     lock_source(connection, source)
-    inside = files.c.path.startswith(path_of(folder).rstrip("/") + "/", autoescape=True)
+    top = path_of(folder).rstrip("/")
+    globs = [top.replace("**/", "*") + ending for ending in ("", "/*") if has_magic(top)]
     unsettled = (files.c.source == source) & files.c.turn.is_not(None)
-    connection.execute(files.update().where(unsettled, inside).values(refusal=None, turn=None))
+    for path in connection.scalars(sa.select(files.c.path).where(unsettled)).all():
+        if path.startswith(top + "/") or any(fnmatchcase(path, glob) for glob in globs):
+            connection.execute(
+                files.update().where(unsettled, files.c.path == path).values(refusal=None, turn=None)
+            )
 
 
 def _note(connection: sa.Connection, source: str, name: str, **values: Any) -> None:

@@ -40,6 +40,7 @@ class Load:
     outdated: int
     forgotten: int
     replaced_by: int | None
+    cursor: str | None
 
     @property
     def rows_read(self) -> int:

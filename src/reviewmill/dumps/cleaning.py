@@ -4,6 +4,7 @@ import html
 import math
 import re
 import unicodedata
+from datetime import time
 from html.entities import html5
 from typing import Any
 
@@ -102,6 +103,6 @@ def _storable_value(value: Any, depth: int) -> Any:
         return {storable(str(key)): _storable_value(inner, depth + 1) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [_storable_value(inner, depth + 1) for inner in value]
-    if isinstance(value, str | bytes) or (isinstance(value, int) and value.bit_length() > 63):
+    if isinstance(value, str | bytes | time) or (isinstance(value, int) and value.bit_length() > 63):
         return storable(as_text(value))
     return value

@@ -8,10 +8,13 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from reviewmill.dumps.limits import ROW_LIMIT
 from reviewmill.errors import ReviewmillError
+
+if TYPE_CHECKING:
+    from reviewmill.dumps.formats import DumpFormat
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -40,6 +43,7 @@ class DumpFile:
     given_encoding: str | None = None
     named: bool = False  # Whether the user named this very file, and not its folder or archive.
     listed: bool = False  # Whether it, or the archive that holds it, was found in a folder.
+    given_format: "DumpFormat | None" = None  # For a file of our own making.
 
     @cached_property
     def head(self) -> bytes:

@@ -18,7 +18,7 @@ from reviewmill.dumps.identity import IdSurvey, clean_id, given_id
 from reviewmill.dumps.limits import ROW_LIMIT, TEXT_LIMIT
 from reviewmill.dumps.rows import Record, Reject
 from reviewmill.errors import ReviewmillError
-from reviewmill.settings.dumps import DUMP_OPTIONS, DateOrder, DumpSettings
+from reviewmill.settings.dumps import DateOrder, DumpSettings, given_options
 
 DIGESTED: tuple[Role, ...] = ("text", "title", "product", "date", "author")
 _SAMPLE_SIZE = 500
@@ -125,7 +125,7 @@ class Survey:
 
     def finish(self, settings: DumpSettings, suffix: str = "", omits_blanks: bool = False) -> "Survey":
         earlier = self.earlier or Layout()
-        given = settings.model_dump(include=set(DUMP_OPTIONS) - {"new_layout"}, exclude_none=True)
+        given = given_options(settings)
         options = earlier.options | given
         columns, digest, self.notes = self._find(settings, earlier)
 

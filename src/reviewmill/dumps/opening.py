@@ -61,7 +61,7 @@ def open_dump(
         encoding = options.get("encoding", "")
         is_stale = not encoding or (file.encoding.lower().startswith("utf") and "utf" not in encoding)
         decoded = file if is_stale else replace(file, given_encoding=encoding)
-        chosen = choose_format(decoded, used.dump_format, formats)
+        chosen = file.given_format or choose_format(decoded, used.dump_format, formats)
         return decoded, used, chosen, Survey(file.name, chosen.read(decoded, used), remembered)
 
     def splitting(layout: Layout) -> dict[str, Any]:

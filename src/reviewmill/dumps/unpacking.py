@@ -4,27 +4,28 @@ import bz2
 import gzip
 import lzma
 import re
-import shutil
 import sys
 import tarfile
-import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from glob import glob
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NoReturn
 
 from reviewmill.dumps.cleaning import storable
 from reviewmill.dumps.files import DumpFile, Opener
 from reviewmill.dumps.limits import ARCHIVE_LIMIT
+from reviewmill.dumps.spool import Spool
+from reviewmill.dumps.urls import without_secrets
 from reviewmill.errors import ReviewmillError
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh.1AY&SY": bz2.open, b"\xfd7zXZ": lzma.open}
-_COMPRESSION_SUFFIX = re.compile(r"\.(gz|gzip|bz2|xz)$")
+_COMPRESSION_SUFFIX = re.compile(r"(\.(gz|gzip|bz2|xz))?(\?\w+)?$")  # And the mark of a URL's query string.
 _DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _CLUTTER = re.compile(r"(?i)(^|/)(\.[^./]|~\$|__MACOSX/|_SUCCESS$|(readme|licen[cs]e|notice)(\.(txt|md))?$)")
@@ -34,19 +35,42 @@ def files_at(path: str | Path, encoding: str | None) -> Iterator[DumpFile]:
     """Every file that a path stands for, in a fixed order. One that is damaged fails when it is read."""
     location = Path(path)
     if str(path) == "-":
-        found = [_file("standard input", _copy_of(sys.stdin.buffer), encoding, named=True)]
+        found = [_file("standard input", Spool.of(sys.stdin.buffer).open, encoding, named=True)]
     elif location.is_dir():
-        paths = (p for p in location.rglob("*") if not _CLUTTER.search(p.relative_to(location).as_posix()))
-        names = sorted((str(inner) for inner in paths if inner.is_file()), key=_natural_order)
-        found = [_file(name, _opener(name), encoding, listed=True) for name in names]
+        found = _listed([location], f"{location}/", encoding)
     elif location.is_file():
         found = [_file(str(path), _opener(path), encoding, named=True)]
     elif location.exists():
         with _reading(str(path)), location.open("rb") as pipe:
-            found = [_file(str(path), _copy_of(pipe), encoding, named=True)]
+            found = [_file(str(path), Spool.of(pipe).open, encoding, named=True)]
+    elif matches := glob(str(location), recursive=True):  # noqa: PTH207
+        found = _listed(list(map(Path, matches)), root_of(str(location)), encoding)
     else:
-        raise ReviewmillError(f"There is no file or folder called {path}. Check the path.")
+        shown = without_secrets(str(path))  # It may be a mistyped URL.
+        raise ReviewmillError(f"There is no file or folder called {shown}. Check the path.")
     yield from _unpack(found, depth=0)
+
+
+def files_in(name: str, opener: Opener, encoding: str | None, listed: bool) -> Iterator[DumpFile]:
+    """The same for a file that has been fetched."""
+    return _unpack([_file(name, opener, encoding, named=not listed, listed=listed)], depth=0)
+
+
+def root_of(pattern: str) -> str:
+    """The folder that a glob searches, with its slash."""
+    return "".join(re.split(r"[*?]|(?<!//)\[", pattern)[0].rpartition("/")[:2])
+
+
+def in_folder_order(names: Iterable[str], root: str = "") -> list[str]:
+    """Without hidden files and READMEs."""
+    return sorted(
+        {name for name in names if not _CLUTTER.search(name.removeprefix(root))}, key=_natural_order
+    )
+
+
+def _listed(places: list[Path], root: str, encoding: str | None) -> list[DumpFile]:
+    paths = (str(path) for place in places for path in (place, *place.rglob("*")) if path.is_file())
+    return [_file(name, _opener(name), encoding, listed=True) for name in in_folder_order(paths, root)]
 
 
 def _natural_order(name: str) -> str:
@@ -56,14 +80,6 @@ def _natural_order(name: str) -> str:
 
 def _opener(path: str | Path) -> Opener:
     return lambda: Path(path).open("rb")
-
-
-def _copy_of(pipe: IO[bytes]) -> Opener:
-    """A temporary copy of what cannot be read again cheaply. It goes when the opener does."""
-    copy = tempfile.NamedTemporaryFile(prefix="reviewmill-")  # noqa: SIM115
-    shutil.copyfileobj(pipe, copy)
-    copy.flush()
-    return lambda: Path(copy.name).open("rb")
 
 
 def _file(name: str, opener: Opener, encoding: str | None, **origin: bool) -> DumpFile:
@@ -118,11 +134,11 @@ def _contents(file: DumpFile, depth: int) -> list[DumpFile] | None:
 
     with file.open() as stream:
         # To seek in a compressed stream is to unpack it from its start, for every member.
-        opener = _copy_of(stream) if depth else file.open
+        opener = Spool.of(stream).open if depth else file.open
         members = _zip_members(file.name, opener) if is_zip else _tar_members(opener)
     if not _WORKBOOK_PARTS.isdisjoint(members):
         return None
-    names = sorted((name for name in members if not _CLUTTER.search(name)), key=_natural_order)
+    names = in_folder_order(members)
     return [_file(f"{file.name}/{n}", members[n], file.given_encoding, listed=file.listed) for n in names]
 
 

@@ -54,6 +54,7 @@ loads = Table(
     Column("outdated", Integer, nullable=False, default=0),
     Column("forgotten", Integer, nullable=False, default=0),
     Column("replaced_by", Integer),  # A later load of the same dump, or of more of it.
+    Column("cursor", Text),  # For a query with a cursor column, how far it read, as JSON.
     sqlite_autoincrement=True,  # Reviews' keys are made from a load's id, so it must never be reused.
 )
 
@@ -67,6 +68,17 @@ files = Table(
     Column("load_id", Integer),
     Column("refusal", Text),  # Why the file that is there now was not loaded.
     Column("turn", Integer),  # The last load before it was found refused or cut. Later ones overtook it.
+)
+
+# What each remote object held when it was last fetched, so that it is not fetched again until it changes.
+objects = Table(
+    "mill_objects",
+    metadata,
+    Column("source", NAME, primary_key=True),
+    Column("path", NAME, primary_key=True),
+    Column("stamp", Text, nullable=False),  # Its server's tag for that version, or its time and size.
+    Column("options", Text, nullable=False),  # Those that were in force.
+    Column("members", Text, nullable=False),  # JSON: [[name, digest, why it holds no reviews], ...]
 )
 
 rejects = Table(

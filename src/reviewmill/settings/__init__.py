@@ -18,7 +18,7 @@ from pydantic_settings import (
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.analyzers import AnalyzerSettings
-from reviewmill.settings.dumps import DumpSettings
+from reviewmill.settings.dumps import DumpSettings, QuerySettings
 from reviewmill.settings.models import ModelSettings
 from reviewmill.settings.worker import WorkerSettings
 from reviewmill.wording import explain_invalid
@@ -35,7 +35,7 @@ _GUESSES = {
 }
 
 
-class Settings(BaseSettings, WorkerSettings, DumpSettings, AnalyzerSettings, ModelSettings):
+class Settings(BaseSettings, WorkerSettings, DumpSettings, QuerySettings, AnalyzerSettings, ModelSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, extra="forbid")
 
     @classmethod

@@ -1,7 +1,7 @@
-"""Settings for reading dumps."""
+"""Settings for reading dumps and queries."""
 
 import codecs
-from typing import Literal
+from typing import Any, Literal
 from zoneinfo import available_timezones
 
 from pydantic import BaseModel, Field, field_validator
@@ -65,4 +65,21 @@ class DumpSettings(BaseModel):
             raise ValueError(f"{name} is not an encoding; try utf-8, cp1252 or shift_jis") from None
 
 
+class QuerySettings(BaseModel):
+    from_sql: str | None = Field(
+        default=None, repr=False, description="The SQLAlchemy URL of a database to load reviews from."
+    )
+    select: str | None = Field(default=None, description="The SELECT that gives that database's reviews.")
+    cursor_column: str | None = Field(
+        default=None,
+        description="Its column of times or numbers that only rise. Later loads then read just newer rows.",
+    )
+
+
 DUMP_OPTIONS = tuple(DumpSettings.model_fields)
+QUERY_OPTIONS = tuple(QuerySettings.model_fields)
+
+
+def given_options(settings: DumpSettings) -> dict[str, Any]:
+    """Those that a source remembers."""
+    return settings.model_dump(include=set(DUMP_OPTIONS) - {"new_layout"}, exclude_none=True)

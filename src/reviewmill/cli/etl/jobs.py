@@ -19,7 +19,7 @@ from reviewmill.versions import describe_version
 from reviewmill.wording import counted
 from reviewmill.worker import status
 from reviewmill.worker.load.intake import Intake
-from reviewmill.worker.load.loader import load_dump, take_up
+from reviewmill.worker.load.loader import load_dump, take_up, vet_dump
 from reviewmill.worker.load.recognition import Origin
 from reviewmill.worker.queue.dispatcher import Dispatcher
 from reviewmill.worker.score import rescoring
@@ -40,13 +40,13 @@ def load_and_score(
     """A dump that is refused does not hold up the others."""
     began = time.monotonic()
     load = partial(_load, dispatcher, settings, allow_edits)
-    intake = Intake(dispatcher.database, settings, load_formats(settings), load)
+    intake = Intake(dispatcher.database, settings, load_formats(settings), load, allow_edits=allow_edits)
     with dispatcher:
-        for path in paths:
-            intake.take(path)
-
-        if not _note_passed_over(intake) and not intake.loaded:
-            raise _refusal(intake)
+        _take(intake, paths)
+        if not intake.loaded and not intake.finished and not intake.forgotten:
+            if intake.refusals:
+                raise _refusal(intake)
+            return
         taken_up = _take_up(dispatcher, intake.finished, settings) if intake.finished else []
         counts = _score(dispatcher, began)
         _note_other_loads(dispatcher)
@@ -57,15 +57,18 @@ def load_and_score(
         raise typer.Exit(ExitStatus.DONE_WITH_PROBLEMS)
 
 
-def preview_dumps(settings: Settings, paths: Sequence[str]) -> None:
+def preview_dumps(settings: Settings, paths: Sequence[str], *, allow_edits: bool) -> None:
+    def preview(dump: Dump, origin: Origin) -> None:
+        show_preview(dump)
+        if not allow_edits and database.exists():
+            vet_dump(database, dump, settings.source, origin)
+
     with Database(settings.db, writable=False) as database:
         intake = Intake(
-            database, settings, load_formats(settings), lambda dump, _: show_preview(dump), dry_run=True
+            database, settings, load_formats(settings), preview, dry_run=True, allow_edits=allow_edits
         )
-        for path in paths:
-            intake.take(path)
+        _take(intake, paths)
 
-    _note_passed_over(intake)
     if intake.refusals:
         raise _refusal(intake)
 
@@ -131,14 +134,21 @@ def _refusal(intake: Intake) -> ReviewmillError:
     return ReviewmillError("\n".join(dict.fromkeys(intake.refusals.values())))
 
 
-def _note_passed_over(intake: Intake) -> bool:
-    if intake.finished:
-        say(
-            f"Passed over {counted(len(intake.finished), 'dump')}, loaded before. To load one again, name it."
-        )
+def _take(intake: Intake, paths: Sequence[str]) -> None:
+    if not paths:
+        intake.take_query()
+        if intake.has_no_new_rows:
+            say("The query gives no new rows.")
+        return
+
+    for path in paths:
+        intake.take(path)
+    if count := len(intake.finished) - len(intake.unchanged):
+        say(f"Passed over {counted(count, 'dump')}, loaded before. To load one again, name it.")
+    for name in intake.unchanged:
+        say(f"Passed over {name}, which has not changed. To load it again, add --allow-edits.")
     for name in intake.forgotten:
         say(f"Passed over {name}, whose load was forgotten. To load it again, name it.")
-    return bool(intake.finished or intake.forgotten)
 
 
 def _take_up(dispatcher: Dispatcher, load_ids: Sequence[int], settings: Settings) -> list[Load]:

@@ -9,13 +9,15 @@ from reviewmill.cli.etl import forgetting, status, upgrade
 from reviewmill.cli.options import ANALYZER_OPTIONS, with_settings
 from reviewmill.cli.session import log_with_times, session
 from reviewmill.settings import Settings
-from reviewmill.settings.dumps import DUMP_OPTIONS
+from reviewmill.settings.dumps import DUMP_OPTIONS, QUERY_OPTIONS
 from reviewmill.settings.worker import is_url
 
-LOAD_OPTIONS = ("db", "source", *DUMP_OPTIONS, "batch_size")
+LOAD_OPTIONS = ("db", "source", *QUERY_OPTIONS, *DUMP_OPTIONS, "batch_size")
 SCORING_OPTIONS = ("processes", "lease_seconds", "analyzer_timeout", "analyzer_memory_mb")
 
-Dumps = Annotated[list[str], typer.Argument(metavar="DUMP", help="Files or folders, or - for stdin.")]
+Dumps = Annotated[
+    list[str] | None, typer.Argument(metavar="DUMP", help="Files, folders, globs or URLs, or - for stdin.")
+]
 AllowEdits = Annotated[
     bool, typer.Option("--allow-edits", help="Let the dump change stored reviews, however many or recent.")
 ]
@@ -32,10 +34,13 @@ commands = typer.Typer()
 
 @commands.command()
 @with_settings(*LOAD_OPTIONS, *ANALYZER_OPTIONS, *SCORING_OPTIONS)
-def run(settings: Settings, dumps: Dumps, allow_edits: AllowEdits = False, dry_run: Preview = False) -> None:
+def run(
+    settings: Settings, dumps: Dumps = None, allow_edits: AllowEdits = False, dry_run: Preview = False
+) -> None:
     """Load dumps and score them on this machine. Run it again to resume."""
+    paths = _paths(settings, dumps)
     if dry_run:
-        return _preview(settings, dumps)
+        return _preview(settings, paths, allow_edits)
 
     from reviewmill.worker.score.pool import ScoringPool
 
@@ -47,22 +52,23 @@ def run(settings: Settings, dumps: Dumps, allow_edits: AllowEdits = False, dry_r
         from reviewmill.cli.etl.jobs import load_and_score
         from reviewmill.worker.queue.local import LocalDispatcher
 
-        return load_and_score(LocalDispatcher(settings, pool), settings, dumps, allow_edits=allow_edits)
+        return load_and_score(LocalDispatcher(settings, pool), settings, paths, allow_edits=allow_edits)
 
 
 @commands.command()
 @with_settings(*LOAD_OPTIONS, "broker", *ANALYZER_OPTIONS)
 def enqueue(
     settings: Settings,
-    dumps: Dumps,
+    dumps: Dumps = None,
     wait: Wait = False,
     timeout: Timeout = None,
     allow_edits: AllowEdits = False,
     dry_run: Preview = False,
 ) -> None:
     """Load dumps, and have workers score them."""
+    paths = _paths(settings, dumps)
     if dry_run:
-        return _preview(settings, dumps)
+        return _preview(settings, paths, allow_edits)
 
     with session():
         from reviewmill.cli.etl.jobs import deadline, load_and_score
@@ -70,7 +76,7 @@ def enqueue(
 
         dispatcher = RemoteDispatcher(settings, wait=wait, timeout=timeout)
         with deadline(timeout):
-            return load_and_score(dispatcher, settings, dumps, allow_edits=allow_edits)
+            return load_and_score(dispatcher, settings, paths, allow_edits=allow_edits)
 
 
 @commands.command()
@@ -118,10 +124,19 @@ def rescore(
             jobs.rescore(LocalDispatcher(settings, ScoringPool(settings)), settings)
 
 
-def _preview(settings: Settings, dumps: list[str]) -> None:
+def _paths(settings: Settings, dumps: list[str] | None) -> list[str]:
+    """There are none if the reviews come from a query."""
+    if dumps and settings.select:
+        raise typer.BadParameter('give dumps or --select, not both. To switch off the setting: --select ""')
+    if not dumps and not (settings.from_sql and settings.select):
+        raise typer.BadParameter("give a DUMP, or both --from-sql URL and --select SQL.")
+    return dumps or []
+
+
+def _preview(settings: Settings, paths: list[str], allow_edits: bool) -> None:
     from reviewmill.cli.etl.jobs import preview_dumps
 
-    preview_dumps(settings, dumps)
+    preview_dumps(settings, paths, allow_edits=allow_edits)
 
 
 commands.command()(status.status)

@@ -26,7 +26,7 @@ def read_parquet(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Re
     with file.open() as stream:
         try:
             table = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-            yield from map(_record, count(1), _parquet_rows(file.name, table))
+            yield from map(record_of, count(1), _parquet_rows(file.name, table))
         except (pyarrow.ArrowException, OverflowError, ValueError) as error:
             cause = f"is truncated, damaged or not Parquet ({error})"
             raise ReviewmillError(f"{file.name} {cause}. Export it again.") from error
@@ -61,10 +61,10 @@ def read_frame(frame: Any) -> Iterator[Record | Reject]:
         part = frame.iloc[start : start + _BATCH_SIZE].astype(object)
         for number, cells in enumerate(part.where(part.notna(), None).to_numpy().tolist(), start + 1):
             plain = (cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells)  # Not NumPy's.
-            yield _record(number, dict(zip(columns, plain, strict=True)))
+            yield record_of(number, dict(zip(columns, plain, strict=True)))
 
 
-def _record(number: int, row: dict[str, Any]) -> Record | Reject:
+def record_of(number: int, row: dict[str, Any]) -> Record | Reject:
     try:
         return Record(number, flatten(row))
     except RecursionError:
