@@ -1,4 +1,4 @@
-"""A source remembers the remote objects that it has fetched, and a load of a query keeps its cursor."""
+"""A source remembers its remote objects, its queries' cursors, and options given with no load."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,7 +10,8 @@ down_revision = "0005"
 
 
 def upgrade() -> None:
-    op.add_column("mill_loads", sa.Column("cursor", sa.Text))
+    for name in ("cursor", "next_layout"):
+        op.add_column("mill_loads", sa.Column(name, sa.Text))
     op.create_table(
         "mill_objects",
         sa.Column("source", NAME, primary_key=True),

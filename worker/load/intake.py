@@ -91,7 +91,7 @@ class Intake:
 
             origin = Origin(
                 beginnings=frozenset(load.id for load in earlier if not (load.loaded_at or load.replaced_by)),
-                cursor=cursor and cursor.model_dump_json(),
+                cursor=cursor.model_dump_json() if cursor else None,
                 continues=bool(cursor and cursor.after),
             )
             self._take_files(query.database, [file], origin)

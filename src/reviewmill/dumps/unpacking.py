@@ -82,7 +82,7 @@ def _opener(path: str | Path) -> Opener:
     return lambda: Path(path).open("rb")
 
 
-def _file(name: str, opener: Opener, encoding: str | None, **origin: bool) -> DumpFile:
+def _file(name: str, opener: Opener, encoding: str | None, **origin: Any) -> DumpFile:
     suffix = PurePosixPath(_COMPRESSION_SUFFIX.sub("", name.lower())).suffix
     name = re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", storable(name))  # An archive may name a member anything.
 

@@ -54,6 +54,7 @@ loads = Table(
     Column("outdated", Integer, nullable=False, default=0),
     Column("forgotten", Integer, nullable=False, default=0),
     Column("replaced_by", Integer),  # A later load of the same dump, or of more of it.
+    Column("next_layout", Text),  # From options that were given after it, when there was no dump to load.
     Column("cursor", Text),  # For a query with a cursor column, how far it read, as JSON.
     sqlite_autoincrement=True,  # Reviews' keys are made from a load's id, so it must never be reused.
 )
