@@ -67,7 +67,9 @@ def check_format(dump_format: object) -> None:
 
 def checked_findings(findings: object, review: Review) -> tuple[Finding, ...]:
     """One review's findings, copied into the types that they have when read back from SQL."""
-    if isinstance(findings, str | dict) or not isinstance(findings, Iterable):
+    if type(findings) is not list and (
+        isinstance(findings, str | dict) or not isinstance(findings, Iterable)
+    ):
         raise BadOutputError(
             f"It gave {brief(findings)} for a review. Give a list of findings, or [] for none."
         )
@@ -99,29 +101,31 @@ def _finding(finding: object, review: Review) -> Finding:
         raise BadOutputError(f"It gave {brief(finding)} in place of a Finding.")
 
     label, value, confidence, span = finding.label, finding.value, finding.confidence, finding.span
-    # Most findings are plain and sound as they are, and this runs some twenty times for every review.
-    if not (label is None or (type(label) is str and label.isprintable())):
-        label = _text(label, "label")
-    if not (value is None or (type(value) is float and isfinite(value))):
-        value = _number(value, "value")
-    if not (confidence is None or (type(confidence) is float and 0 <= confidence <= 1)):
-        confidence = _confidence(confidence)
-    if finding.field not in ("text", "title"):
-        raise BadOutputError(f'A finding\'s field must be "text" or "title", not {brief(finding.field)}.')
-    if span is not None:
-        span = _span(span, finding.field, len(review.field(finding.field)))
-    if not (
-        finding.vector is None
-        or (type(finding.vector) is bytes and 0 < len(finding.vector) <= MAX_VECTOR_BYTES)
-    ):
+    field, vector = finding.field, finding.vector
+    if field not in ("text", "title"):
+        raise BadOutputError(f'A finding\'s field must be "text" or "title", not {brief(field)}.')
+    if not (vector is None or (type(vector) is bytes and 0 < len(vector) <= MAX_VECTOR_BYTES)):
         raise BadOutputError(
-            f"A finding's vector must be 1 to {MAX_VECTOR_BYTES} bytes, not {brief(finding.vector)}."
+            f"A finding's vector must be 1 to {MAX_VECTOR_BYTES} bytes, not {brief(vector)}."
         )
 
-    is_unchanged = label is finding.label and value is finding.value and confidence is finding.confidence
-    if is_unchanged and span is finding.span and finding.data is None:
-        return finding
-    return Finding(label, value, confidence, span, _json(finding.data), finding.field, finding.vector)
+    # Most findings are plain and sound as they are, and this runs some thirty times for every review.
+    is_plain = finding.data is None
+    if not (label is None or (type(label) is str and label.isprintable())):
+        label, is_plain = _text(label, "label"), False
+    if not (value is None or (type(value) is float and isfinite(value))):
+        value, is_plain = _number(value, "value"), False
+    if not (confidence is None or (type(confidence) is float and 0 <= confidence <= 1)):
+        confidence, is_plain = _confidence(confidence), False
+    if span is not None:
+        start, end = span if type(span) is tuple and len(span) == 2 else (None, None)
+        length = len(review.text if field == "text" else review.field(field))
+        if not (type(start) is int and type(end) is int and 0 <= start <= end <= length):
+            span, is_plain = _span(span, field, length), False
+
+    return (
+        finding if is_plain else Finding(label, value, confidence, span, _json(finding.data), field, vector)
+    )
 
 
 def _text(text: object, role: str) -> str:
@@ -159,17 +163,20 @@ def _span(span: Any, field: str, length: int) -> tuple[int, int]:
         raise BadOutputError(
             f"The span ({start}, {end}) is reversed or outside the {field} of {length} characters."
         )
-    return span if type(span) is tuple and start is first and end is last else (start, end)
+    return start, end
 
 
 def _json(data: Any) -> Any:
     kind = type(data)
+    if isinstance(data, dict):
+        return {
+            key if type(key) is str and key.isprintable() else _text(key, "data key"): _json(item)
+            for key, item in data.items()
+        }
+    if isinstance(data, (list, tuple)):
+        return [item if type(item) is int and abs(item) < _INTEGER_LIMIT else _json(item) for item in data]
     if data is None or kind is bool or (kind is int and -_INTEGER_LIMIT <= data < _INTEGER_LIMIT):
         return data
-    if isinstance(data, (list, tuple)):
-        return [_json(item) for item in data]
-    if isinstance(data, dict):
-        return {_text(key, "data key"): _json(item) for key, item in data.items()}
     if isinstance(data, str):
         return _text(data, "data")
     if isinstance(data, float):
