@@ -63,6 +63,11 @@ def test_a_result_does_not_depend_on_the_other_texts():
     assert analyze(iter(["Awful room.", None, MIXED]))[2] == analyze(MIXED)
 
 
+def test_a_result_does_not_depend_on_the_number_of_threads():
+    reviews = [reviewmill.Review(f"Order {n} was late. " * n, title=f"Bad courier {n}") for n in range(1, 40)]
+    assert list(analyze(reviews, threads=2)) == list(analyze(reviews, threads=1))
+
+
 def test_missing_and_blank_texts_are_empty():
     results = analyze([None, float("nan"), pd.NA, " \n", "", 10])
     assert [result.status for result in results] == ["empty"] * 5 + ["scored"]
@@ -106,6 +111,18 @@ def test_what_is_not_text_is_refused(texts, message):
 def test_a_misspelt_keyword_is_refused():
     with pytest.raises(ReviewmillError, match="Did you mean disable"):
         analyze("a", disabel=["topics"])
+
+
+def test_a_change_to_the_settings_file_or_a_variable_holds_from_the_next_call(tmp_path, monkeypatch):
+    def ran():
+        return {row.analyzer for row in analyze("The soup was cold.").findings} & {"stars", "topics"}
+
+    monkeypatch.chdir(tmp_path)
+    assert ran() == {"stars", "topics"}
+    (tmp_path / "reviewmill.toml").write_text('disable = ["topics"]')
+    assert ran() == {"stars"}
+    monkeypatch.setenv("REVIEWMILL_DISABLE", '["stars"]')
+    assert ran() == {"topics"}
 
 
 def test_a_failure_warns_and_keeps_the_other_results():

@@ -1,9 +1,13 @@
 """Scores texts that are in memory."""
 
+import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 from reviewmill.api.inputs import index_of, to_reviews
 from reviewmill.api.named_terms import NamedTerms
@@ -11,12 +15,28 @@ from reviewmill.api.results import Result, Results, make_result
 from reviewmill.contract import Analyzer, Review
 from reviewmill.dumps.cleaning import says_nothing
 from reviewmill.errors import ReviewmillError
-from reviewmill.pipeline import Plugin, assemble, discover, require_loaded
-from reviewmill.settings import Settings, load_settings
+from reviewmill.pipeline import Pipeline, Plugin, assemble, discover, require_loaded
+from reviewmill.settings import PREFIX, SETTINGS_FILE, Settings, load_settings
 
 KEPT_CONFIGURATIONS = 4
 
-_loaded: dict[tuple[object, ...], list[Plugin]] = {}
+T = TypeVar("T")
+
+
+@dataclass
+class _Configuration:
+    """The plugins under some settings, with the models that they hold."""
+
+    plugins: list[Plugin]
+    settings: Settings
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        return assemble(self.plugins, self.settings)
+
+
+_loaded: dict[Hashable, _Configuration] = {}
+_loaded_settings: dict[Hashable, Settings] = {}
 
 
 @overload
@@ -46,7 +66,7 @@ def analyze(
     """
     results = score(
         texts,
-        load_settings(**settings),
+        _settings(settings),
         aspects=[aspects] if isinstance(aspects, str) else list(aspects),
         extra=extra,
     )
@@ -63,26 +83,42 @@ def score(
 ) -> list[Result]:
     """One result for each text, in order."""
     reviews = to_reviews(texts, settings)
-    pipeline = assemble(_plugins(settings), settings, [*extra, NamedTerms(aspects)] if aspects else extra)
+    loaded, extra = _configuration(settings), [*extra, NamedTerms(aspects)] if aspects else extra
+    pipeline = assemble(loaded.plugins, settings, extra) if extra else loaded.pipeline
     if aspects and not {"ate", "polarity"} <= pipeline.analyzers.keys():
         raise ReviewmillError("Judging named aspects needs the analyzers ate and polarity. Switch them on.")
 
-    to_score = {place: review for place, review in enumerate(reviews) if not says_nothing(review.text)}
-    analyses = dict(zip(to_score, pipeline.run(list(to_score.values())), strict=True))
+    has_text = [not says_nothing(review.text) for review in reviews]
+    analyses = pipeline.stream(list(compress(reviews, has_text)))
     return [
-        make_result(each, analyses.get(place, {}), pipeline.versions) for place, each in enumerate(reviews)
+        make_result(review, next(analyses) if is_scored else {}, pipeline.versions)
+        for review, is_scored in zip(reviews, has_text, strict=True)
     ]
 
 
-def _plugins(settings: Settings) -> list[Plugin]:
-    """The plugins, with the models that they hold, kept until the settings or a plugin's file change."""
+def _settings(given: Mapping[str, Any]) -> Settings:
+    """Loading them takes longer than scoring a short text, so they are kept until a source changes."""
+    variables = [(name, os.environ[name]) for name in os.environ if name.upper().startswith(PREFIX)]
+    sources = given, variables, SETTINGS_FILE.is_file() and SETTINGS_FILE.read_bytes(), Path.cwd()
+    return _kept(_loaded_settings, repr(sources), lambda: load_settings(**given))
+
+
+def _configuration(settings: Settings) -> _Configuration:
+    """It is kept until the settings or a plugin's file change."""
     files = [Path(name).expanduser() for name in settings.plugin]
     edits = [path.stat().st_mtime_ns for path in files if path.is_file()]
     key = (repr(settings), Path.cwd(), *edits)
 
-    plugins = _loaded.pop(key, None) or discover(settings)
-    require_loaded(plugins, settings)
-    _loaded[key] = plugins
-    for oldest in list(_loaded)[:-KEPT_CONFIGURATIONS]:
-        _loaded.pop(oldest, None)
-    return plugins
+    def load() -> _Configuration:
+        plugins = discover(settings)
+        require_loaded(plugins, settings)
+        return _Configuration(plugins, settings)
+
+    return _kept(_loaded, key, load)
+
+
+def _kept(kept: dict[Hashable, T], key: Hashable, load: Callable[[], T]) -> T:
+    kept[key] = value = kept.pop(key, None) or load()
+    for oldest in list(kept)[:-KEPT_CONFIGURATIONS]:
+        kept.pop(oldest, None)
+    return value

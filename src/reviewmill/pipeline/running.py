@@ -89,9 +89,18 @@ class Pipeline:
 
         `starting` is told each analyzer's name before it runs, so that a hang or a crash can be blamed on it.
         """
-        results = [{} for _ in reviews] if known is None else [dict(analyses) for analyses in known]
+        return list(self.stream(reviews, known, starting))
+
+    def stream(
+        self,
+        reviews: Sequence[Review],
+        known: Sequence[Mapping[str, Analysis]] | None = None,
+        starting: Starting = lambda name: None,
+    ) -> Iterator[dict[str, Analysis]]:
+        """What `run` gives, as it is finished. The next reviews are encoded while the caller takes these."""
+        given = zip(reviews, [{}] * len(reviews) if known is None else known, strict=True)
         slices = self._slices(
-            _Item(*pair, {ModelSettings: self._models}) for pair in zip(reviews, results, strict=True)
+            _Item(review, dict(analyses), {ModelSettings: self._models}) for review, analyses in given
         )
 
         # Each slice is begun before the last is finished, so that encoding overlaps the analyzers.
@@ -100,8 +109,9 @@ class Pipeline:
             wait(current.background)
             for analyzer in self.analyzers.values():
                 self._apply(analyzer, current.items, starting)
-            current.items.clear()  # Lets go of its shared values.
-        return results
+            yield from (item.analyses for item in current.items)
+            current.items.clear()  # These let go of its shared values.
+            current.background.clear()
 
     def _slices(self, items: Iterable[_Item]) -> Iterator[list[_Item]]:
         held: list[_Item] = []

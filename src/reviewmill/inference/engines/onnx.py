@@ -1,6 +1,6 @@
 """Graphs on the CPU, through onnxruntime: the int8 encoder and the heads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from pathlib import Path
@@ -12,6 +12,8 @@ from reviewmill.inference.checkpoints import EMBEDDER, GRAPH, HeadCheckpoint
 from reviewmill.inference.engines.interface import Encoding
 from reviewmill.inference.text.windows import Floats, Integers
 
+SHARES_PER_THREAD = 16
+
 
 class OnnxEngine:
     """Encodes one window a call, since int8 scales are set per call and must not depend on other reviews."""
@@ -20,13 +22,14 @@ class OnnxEngine:
 
     def __init__(self, folder: Path, threads: int) -> None:
         self._session = open_session(folder / GRAPH)
-        self._map = ThreadPoolExecutor(threads, "encoder").map if threads > 1 else map
+        self._threads = threads
+        self._pool = ThreadPoolExecutor(threads, "encoder") if threads > 1 else None
 
     def encode(self, windows: Sequence[Integers]) -> list[Floats]:
-        return list(self._map(self._encode_one, windows))
+        return list(self._encode(windows))
 
     def encode_texts(self, texts: Sequence[Sequence[Integers]], content: slice) -> list[Encoding]:
-        outputs = self._map(self._encode_one, chain.from_iterable(texts))
+        outputs = self._encode(list(chain.from_iterable(texts)))
         return [
             Encoding(_joined([each[content] for each in windows]), _joined([each[:1] for each in windows]))
             for windows in (list(islice(outputs, len(text))) for text in texts)
@@ -37,6 +40,15 @@ class OnnxEngine:
 
     def load_head(self, checkpoint: HeadCheckpoint) -> "OnnxHead":
         return OnnxHead(checkpoint.folder)
+
+    def _encode(self, windows: Sequence[Integers]) -> Iterator[Floats]:
+        if self._pool is None:
+            return map(self._encode_one, windows)
+
+        # Handing a thread one short window at a time would cost a tenth as much as encoding it.
+        size = len(windows) // (self._threads * SHARES_PER_THREAD) + 1
+        shares = (map(self._encode_one, windows[at : at + size]) for at in range(0, len(windows), size))
+        return chain.from_iterable(self._pool.map(list, shares))
 
     def _encode_one(self, window: Integers) -> Floats:
         vectors: Floats = self._session.run(None, {"ids": window[None]})[0][0]
