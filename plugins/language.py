@@ -4,12 +4,13 @@ import re
 import tomllib
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from reviewmill.contract import Analyzer, Batch, Finding, hookimpl
+from reviewmill.inference.text.titles import readable_title
 
 GLANCE_CHARACTERS = 240
 READ_CHARACTERS = 1500
@@ -19,28 +20,39 @@ PLAIN_SHARE = 0.2
 KNOWN_SHARE = 0.8
 PLAIN_CONFIDENCE = 0.99
 
-# The identifier is often wrong on a few words, and skipping an English review loses it. So its odds are
-# weighted by how often reviews are in each language, and by each word that gives a language away.
-PRIORS = {"en": 5.0} | dict.fromkeys(("de", "es", "fr", "it", "ja", "nl", "pt", "ru", "zh"), 1.0)
-PRIORS |= dict.fromkeys(("ar", "cs", "da", "fi", "hi", "id", "ko", "no", "pl", "ro", "sv", "tr", "vi"), 0.2)
+# The identifier is often wrong on a few words, and a review in a language that no model knows is lost.
+# So its odds are weighted by how often reviews are in each language, and by each word that gives one away.
+PRIORS = {"en": 5.0} | dict.fromkeys(("de", "es", "fr", "it", "ja", "nl", "pt", "ru", "tr", "zh"), 1.0)
+PRIORS |= dict.fromkeys(("ar", "cs", "da", "fi", "hi", "id", "ko", "no", "pl", "ro", "sv", "vi"), 0.2)
 RARE_PRIOR = 0.02
+FEWEST_RARE_WORDS = 3
 TELLTALE_WEIGHT = 100.0
+LEAST_TELLTALE_WEIGHT = 2.0
+ACCENT_WEIGHT = 10.0
 MAX_TELLTALES = 5
 SURELY_ENGLISH = 0.6
 SURELY_NOT_ENGLISH = 0.1
 
+# Japanese that has no kana is told from Chinese by the characters that only one of them uses.
+CHARACTER_SETS = {"ja": ("cp932",), "zh": ("gb2312", "big5")}
+
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?")
 _LINK = re.compile(r"(?:https?://|www\.|@)\S+")
 _NOT_LATIN = re.compile(r"[^\W\d_\x00-\u02ff\u1d00-\u1eff]+")
+_ELISION = re.compile(r"\b(?:[cdjlmnst]|qu|dell|all|nell|un)'(?=[aeiouhàéèê])")
+_DRAWN_OUT = re.compile(r"(.)\1{3,}")
+_HAN = re.compile(r"[\u3400-\u9fff]+")
 
 
 class Language(Analyzer):
     name = "language"
-    version = "2"
+    version = "3"
 
     def analyze(self, batch: Batch) -> Iterator[list[Finding]]:
         for review in batch.reviews:
             finding = identify(review.text)
+            if not finding and (title := readable_title(review.title)):
+                finding = identify(f"{title}\n{review.text}")
             yield [finding] if finding else []
 
 
@@ -48,17 +60,20 @@ def identify(text: str) -> Finding | None:
     """The text's ISO 639-1 code and its probability, or None if the language is not clear."""
     for length in (GLANCE_CHARACTERS, READ_CHARACTERS):
         passage = _middle(text, length)
-        if _is_plain_english(passage):
+        words = _WORD.findall(passage)
+        telltales = _telltales(words, passage)
+        if script := _other_script(passage, telltales):
+            return _weigh(_middle(" ".join(script), GLANCE_CHARACTERS), _script_odds("".join(script)))
+        if _is_plain_english(words, telltales):
             return Finding("en", confidence=PLAIN_CONFIDENCE)
+        if len(text) <= length or (telltales.total() >= MAX_TELLTALES and not telltales["en"]):
+            break
 
-    if _is_in_another_script(passage):
-        return _weigh(passage, Counter())
-
-    words = _WORD.findall(_NOT_LATIN.sub(" ", passage))
-    telltales = _telltales(words)
+    words = _WORD.findall(_DRAWN_OUT.sub(r"\1", _NOT_LATIN.sub(" ", passage)))
+    telltales = _telltales(words, passage)
     is_hinglish = telltales["hinglish"] >= max(telltales.values(), default=1)
-    is_too_little = len(set(words)) < 2 and not telltales
-    return None if is_hinglish or is_too_little else _weigh(" ".join(words), telltales)
+    is_too_little = len(set(words)) < 2 and not telltales and _are_english(words)  # As "Super" is.
+    return None if is_hinglish or is_too_little else _weigh(" ".join(words), _latin_odds(words, telltales))
 
 
 def _middle(text: str, length: int) -> str:
@@ -68,41 +83,65 @@ def _middle(text: str, length: int) -> str:
     return _LINK.sub(" ", passage.lower().replace("’", "'"))
 
 
-def _is_plain_english(passage: str) -> bool:
-    words = _WORD.findall(passage)
-    telltales = _telltales(words)
-    english, foreign = telltales.pop("en", 0), max(telltales.values(), default=0)
-    if (foreign and english <= 2 * foreign) or _is_in_another_script(passage):
+def _is_plain_english(words: list[str], telltales: Counter[str]) -> bool:
+    english = telltales["en"]
+    foreign = max([count for language, count in telltales.items() if language != "en"], default=0)
+    if foreign and english <= 2 * foreign:
         return False
-    return english >= max(1, PLAIN_SHARE * len(words)) or _is_in_the_dictionary(words)
+    return english >= max(1, PLAIN_SHARE * len(words)) or (len(set(words)) > 1 and _are_english(words))
 
 
-def _is_in_the_dictionary(words: list[str]) -> bool:
+def _are_english(words: list[str]) -> bool:
     from simplemma import is_known
 
-    return len(set(words)) > 1 and sum(is_known(word, "en") for word in words) >= KNOWN_SHARE * len(words)
+    return sum(is_known(word, "en") for word in words) >= KNOWN_SHARE * len(words)
 
 
-def _is_in_another_script(passage: str) -> bool:
+def _other_script(passage: str, telltales: Counter[str]) -> list[str]:
+    """The runs of letters that are not Latin, if they carry the text. Names of brands often stay in Latin."""
     if passage.isascii():
-        return False
+        return []
+    runs = _NOT_LATIN.findall(passage)
     # In bytes, because one Chinese character says as much as several Latin letters.
-    other = len("".join(_NOT_LATIN.findall(passage)).encode())
-    return 2 * other > len("".join(_WORD.findall(passage)).encode())
+    is_most = 2 * len("".join(runs).encode()) > len("".join(_WORD.findall(passage)).encode())
+    return runs if is_most or (max(map(len, runs), default=0) > 1 and not telltales) else []
 
 
-def _telltales(words: list[str]) -> Counter[str]:
+def _telltales(words: list[str], passage: str) -> Counter[str]:
     lexicon = _lexicon()
-    return Counter(language for word in words for language in lexicon.get(word, ()))
+    found = [language for word in words for language in lexicon.get(word, ())]
+    return Counter(found + ["fr", "it"] * len(_ELISION.findall(passage)) if "'" in passage else found)
 
 
-def _weigh(passage: str, telltales: Counter[str]) -> Finding | None:
-    weights = {
-        language: likelihood
-        * PRIORS.get(language, RARE_PRIOR)
-        * TELLTALE_WEIGHT ** min(telltales[language], MAX_TELLTALES)
-        for language, likelihood in _identifier().rank(passage)
-    }
+def _script_odds(letters: str) -> dict[str, float]:
+    odds = _priors() | {"en": 0.0}
+    if _HAN.fullmatch(letters):
+        for language, names in CHARACTER_SETS.items():
+            lacks = min(letters.encode(name, "replace").count(b"?") for name in names)
+            odds[language] /= TELLTALE_WEIGHT ** min(lacks, MAX_TELLTALES)
+    return odds
+
+
+def _latin_odds(words: list[str], telltales: Counter[str]) -> dict[str, float]:
+    """Telltales say much against English, but only in a few words do they outweigh the identifier.
+
+    Romanian and Swedish, which have no list, are full of "de", "la" and "en".
+    """
+    odds = dict(_priors() if len(set(words)) >= FEWEST_RARE_WORDS else PRIORS)
+    counts = {language: min(telltales[language], MAX_TELLTALES) for language in telltales.keys() & odds.keys()}
+    english, foreign = counts.pop("en", 0), max(counts.values(), default=0)
+
+    weight = max(LEAST_TELLTALE_WEIGHT, TELLTALE_WEIGHT / len(words) ** 2)
+    for language, count in counts.items():
+        odds[language] *= weight**count
+    odds["en"] *= TELLTALE_WEIGHT ** (english - foreign) * weight**foreign
+    if not "".join(words).isascii():
+        odds["en"] /= ACCENT_WEIGHT
+    return odds
+
+
+def _weigh(passage: str, odds: Mapping[str, float]) -> Finding | None:
+    weights = {language: each * odds.get(language, 0) for language, each in _identifier().rank(passage)}
     total = sum(weights.values())
     best = max(weights, key=weights.__getitem__)
 
@@ -110,6 +149,11 @@ def _weigh(passage: str, telltales: Counter[str]) -> Finding | None:
     english = weights["en"] / total
     is_clear = english >= SURELY_ENGLISH if best == "en" else english <= SURELY_NOT_ENGLISH
     return Finding(best, confidence=weights[best] / total) if is_clear else None
+
+
+@cache
+def _priors() -> dict[str, float]:
+    return dict.fromkeys(_identifier().labels, RARE_PRIOR) | PRIORS
 
 
 @cache

@@ -64,8 +64,8 @@ class Statements(HeadAnalyzer):
         """The vector of each sentence, taken whole as one statement, from the head for its language."""
         vectors = []
         for sentence in sentences:
-            language = identify(sentence)
-            head = self.load(self.routes.head_for(language and language.label) or self.routes.usual)
+            found = identify(sentence)
+            head = self.load(self.routes.head_for(found.label if found else None) or self.routes.usual)
             vectors += head.embed([text.vectors for text in head.encoder.encode([sentence])])
         return vectors
 

@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
+from reviewmill import Review
 from reviewmill.plugins.language import Language, identify
-from reviewmill.testing import check_contract
+from reviewmill.testing import check_contract, run_analyzer
 
 
 @pytest.mark.parametrize(
@@ -25,6 +26,24 @@ from reviewmill.testing import check_contract
         ("ru", "Купил iPhone 13 Pro, очень доволен"),
         ("zh", "iPhone 电池不耐用"),
         ("ja", "すぐ壊れた"),
+        ("ja", "最悪"),
+        ("ja", "iPhone 13 Pro Max 最高です"),
+        ("zh", "垃圾软件"),
+        ("zh", "我喜欢 Coursera！"),
+        ("ru", "Не работает"),
+        ("ru", "Ужас"),
+        ("uk", "Дуже зручний застосунок, дякую"),
+        ("de", "Müll"),
+        ("it", "Orribile"),
+        ("es", "No sirve"),
+        ("fr", "Impossible d'activer"),
+        ("fr", "Nulllll"),
+        ("nl", "Handige app"),
+        ("tr", "Berbat"),
+        ("sv", "En bra app men de senaste uppdateringarna har gjort den långsam"),
+        ("ro", "Aplicația se blochează de la ultima actualizare și nu pot intra în cont"),
+        ("cs", "Aplikace je pomalá a nedá se na ni spolehnout"),
+        ("da", "Appen er god, men de sidste opdateringer har gjort den langsom"),
         ("hi", "बहुत अच्छा है"),
     ],
 )
@@ -62,6 +81,11 @@ def test_plain_english_loads_no_model(text):
     code = f"from reviewmill.plugins.language import *; identify({text!r}); import sys; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "py3langid" not in modules
+
+
+def test_the_title_settles_a_text_that_is_too_short():
+    [[found], unclear] = run_analyzer(Language(), [Review("Super", title="Schnelle Lieferung"), "Super"])
+    assert (found.label, unclear) == ("de", [])
 
 
 def test_it_keeps_the_contract():

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -148,7 +149,7 @@ class Corpus:
 
     def mixes_versions(self, among: Mask) -> bool:
         """A language that was skipped by one model and read by another counts too."""
-        present = (self.readings[index] for index in np.flatnonzero(np.bincount(self.reading_of[among])))
+        present = compress(self.readings, np.bincount(self.reading_of[among]))
         return mixes_versions(
             (each.language, each.version)
             for each in present
