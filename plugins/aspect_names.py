@@ -1,15 +1,19 @@
-"""Folds the ways of writing a term into one readable name, so that "Batteries" counts with "battery"."""
+"""Folds the ways of writing a term into one readable name, so that "Batteries" counts with "battery".
+
+A name stays in its own language. Raise the `revision` of `ate` when a change here alters any.
+"""
 
 import re
 import unicodedata
-from functools import lru_cache
+from collections.abc import Mapping
+from functools import cache, lru_cache
 from itertools import dropwhile, takewhile
+
+from reviewmill.plugins.grammar import Grammar, grammar_of
 
 # Letters and digits, with the marks that belong inside or just after a name: "3.5mm", "a/c", "c++".
 _WORD = re.compile(r"\w+(?:[./'&]\w+)*[+#]*|&")
-DETERMINERS = frozenset({"a", "an", "the", "my", "our", "your", "their", "its", "this", "these", "those"})
-_PREPOSITIONS = frozenset({"of", "for", "with", "in", "on", "at", "from", "to"})
-_CONJUNCTIONS = frozenset({"and", "or", "&"})
+_ELIDED = re.compile(r"\b(\w{1,4}')(?=\w)")
 
 # Words that the dictionary reads as verbs or names, plurals without an -s, and plurals that are things
 # of their own.
@@ -51,38 +55,112 @@ _COMPOUNDS = {
 
 
 @lru_cache(maxsize=65_536)
-def aspect_name(term: str) -> str:
+def aspect_name(term: str, language: str | None = None) -> str:
     """The term in lower case, with single spaces, no leading article, and its nouns in the singular."""
-    plain = unicodedata.normalize("NFKC", term).lower().replace("’", "'")
-    words = list(dropwhile(DETERMINERS.__contains__, _WORD.findall(plain)))
+    grammar = grammar_of(language)
+    plain = _lower(unicodedata.normalize("NFKC", term), language).replace("’", "'")
+    words = list(dropwhile(grammar.determiners.__contains__, _words(plain, grammar)))
     # Emoji have no words, and scripts that write vowels as marks would be cut up by the pattern.
     if not words or any(unicodedata.category(letter).startswith("M") for letter in plain):
         return " ".join(plain.split())
 
-    # Only a phrase's nouns change: "kids menus" is "kids menu", and "cups of tea" is "cup of tea".
     # A pair is a set phrase, as "fish and chips" is.
-    if _CONJUNCTIONS.isdisjoint(words):
-        for place, word in enumerate(words):
-            if place + 1 == len(words) or words[place + 1] in _PREPOSITIONS:
-                words[place] = _singular(word)
-
-    return " ".join(_joined(words))
+    if grammar.conjunctions.isdisjoint(words):
+        for place in _nouns(words, grammar):
+            words[place] = _singular(words[place], language)
+    return "".join(word if word.endswith("'") else f"{word} " for word in _joined(words)).rstrip()
 
 
 def head_word(name: str) -> str:
-    """The word that says what an aspect is: "life" in "battery life", "view" in "view of the sea"."""
-    first, *rest = name.split() or [name]
-    return [first, *takewhile(lambda word: word not in _PREPOSITIONS, rest)][-1]
+    """The word that says what an English aspect is: "life" in "battery life", "view" in "view of the sea"."""
+    return _before_a_preposition(name.split() or [name], grammar_of("en"))[-1]
 
 
-def content_words(name: str) -> list[str]:
+def content_words(name: str, language: str | None = None) -> list[str]:
     """The words of an aspect that carry its meaning, each in the singular."""
-    words = name.split()
-    kept = [word for word in words if word not in DETERMINERS | _PREPOSITIONS | _CONJUNCTIONS]
-    return [_singular(word) for word in kept or words]
+    grammar = grammar_of(language)
+    words = [word for part in name.split() for word in _unelided(part, grammar)]
+    small = grammar.determiners | grammar.prepositions | grammar.conjunctions
+    return [_singular(word, language) for word in [word for word in words if word not in small] or words]
 
 
-def _singular(word: str) -> str:
+def _lower(term: str, language: str | None) -> str:
+    """The small letter of a Turkish I has no dot, unless the word is borrowed, as "WIFI" is."""
+    term = term.replace("İ", "i")
+    if language == "tr" and (dotless := term.replace("I", "ı").lower()) in _dictionary("tr"):
+        return dotless
+    return term.lower()
+
+
+def _words(plain: str, grammar: Grammar) -> list[str]:
+    return [word for part in _WORD.findall(plain) for word in _unelided(part, grammar)]
+
+
+def _unelided(word: str, grammar: Grammar) -> list[str]:
+    """There are two words in "l'application"."""
+    elided = _ELIDED.match(word)
+    is_two = elided and elided[1] in grammar.determiners | grammar.prepositions
+    return [elided[1], word[elided.end() :]] if elided and is_two else [word]
+
+
+def _before_a_preposition(words: list[str], grammar: Grammar) -> list[str]:
+    return [words[0], *takewhile(lambda word: word not in grammar.prepositions, words[1:])]
+
+
+def _nouns(words: list[str], grammar: Grammar) -> list[int]:
+    """The places of the words that can change without spoiling the phrase."""
+    if grammar.nouns == "english":  # "kids menus" is "kids menu", and "cups of tea" is "cup of tea".
+        following = [*words[1:], "of"]
+        return [place for place, word in enumerate(following) if word in grammar.prepositions]
+
+    # A dictionary's form of an adjective would not agree with its noun, as in "винный карта".
+    count = len(_before_a_preposition(words, grammar))
+    return list(range(count)) if count == 1 or grammar.nouns != "dictionary" else []
+
+
+def _singular(word: str, language: str | None) -> str:
+    grammar = grammar_of(language)
+    if grammar.nouns == "english":
+        return _english_singular(word)
+    if word in grammar.kept or len(word) < 3:
+        return word
+    if language and grammar.nouns and word.endswith(tuple(grammar.endings) or ""):
+        return (_without_s if grammar.nouns == "s" else _dictionary_form)(word, language)
+
+    suffix = next((each for each in grammar.suffixes if word.endswith(each)), "")
+    return word.removesuffix(suffix) if len(word) > len(suffix) + 2 else word
+
+
+def _without_s(word: str, language: str) -> str:
+    """The dictionary alone would make the verb "entregar" of "entregas", and a man of "camareras"."""
+    lemmas, stem = _dictionary(language), word.removesuffix("s")
+    lemma, of_stem = lemmas.get(word), lemmas.get(stem)
+    is_alike = of_stem and (lemma in (None, of_stem, stem) or stem.endswith(("a", "o", "je")))
+    if is_alike and lemma != word != stem:
+        return stem
+    return lemma.lower() if lemma and len(lemma) <= len(word) else word
+
+
+def _dictionary_form(word: str, language: str) -> str:
+    """The word stays as it is where the dictionary takes it for a verb, whose lemma is longer as a rule."""
+    lemma = _dictionary(language).get(word.capitalize() if language == "de" else word, word).lower()
+    if language == "tr" and word.startswith((f"{lemma}ma", f"{lemma}me")):  # A noun made of a verb.
+        return word[: len(lemma) + 2]
+
+    may_grow = not word.isascii()  # As "цен" does to "цена".
+    is_verb = len(lemma) > len(word) + may_grow or lemma.endswith(tuple(grammar_of(language).verbs))
+    return word if is_verb else lemma
+
+
+@cache
+def _dictionary(language: str) -> Mapping[str, str]:
+    """Read in its packed form, which takes a tenth of the memory: at most 20 MB for most languages."""
+    from simplemma.strategies.dictionaries import LOW_MEMORY_DICTIONARY_FACTORY
+
+    return LOW_MEMORY_DICTIONARY_FACTORY.get_dictionary(language)
+
+
+def _english_singular(word: str) -> str:
     word = word.removesuffix("'s")
     if word in _SINGULARS:
         return _SINGULARS[word]

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from reviewmill.contract import Analyzer, Finding, hookimpl
 from reviewmill.inference.analyzer import EncodedReview, HeadAnalyzer
 from reviewmill.inference.text.sentences import Span, overlaps, sentence_of
-from reviewmill.plugins.aspect_names import DETERMINERS, aspect_name
+from reviewmill.plugins.aspect_names import aspect_name
+from reviewmill.plugins.grammar import grammar_of
 from reviewmill.plugins.pros_and_cons import terse_items
 from reviewmill.settings import Settings
 
@@ -30,7 +31,7 @@ class AspectTerms(HeadAnalyzer):
         for encoded, own in zip(reviews, terms, strict=True):
             text, sentences = encoded.text.text, encoded.text.tokens.sentences
             yield [
-                term_finding(text, span, sentences, round(confidence, 4))
+                term_finding(text, span, sentences, encoded.language, round(confidence, 4))
                 for span, confidence in own
                 if any(map(str.isalpha, text[span[0] : span[1]]))
             ]
@@ -40,19 +41,20 @@ def _with_listed_terms(
     encoded: EncodedReview, terms: list["Phrase"], faint: list["Phrase"]
 ) -> list["Phrase"]:
     """A noun alone under "disliked" has no verdict to give it away, so a faint sign is enough."""
-    items = terse_items(encoded.review, encoded.text.tokens.sentences)
+    items = terse_items(encoded.review, encoded.text.tokens.sentences, encoded.language)
+    determiners = grammar_of(encoded.language).determiners
     found = [term.span for term in terms]
     listed = [each for each in faint if overlaps(each.span, items) and not overlaps(each.span, found)]
     return sorted(
-        terms + [each for each in listed if encoded.text.text[slice(*each.span)].lower() not in DETERMINERS]
+        terms + [each for each in listed if encoded.text.text[slice(*each.span)].lower() not in determiners]
     )
 
 
 def term_finding(
-    text: str, span: Span, sentences: Sequence[Span], confidence: float | None = None
+    text: str, span: Span, sentences: Sequence[Span], language: str | None, confidence: float | None = None
 ) -> Finding:
     data = {"sentence": list(sentence_of(span, sentences))}
-    return Finding(aspect_name(text[slice(*span)]), confidence=confidence, span=span, data=data)
+    return Finding(aspect_name(text[slice(*span)], language), confidence=confidence, span=span, data=data)
 
 
 @hookimpl

@@ -23,7 +23,7 @@ PLAIN_CONFIDENCE = 0.99
 # The identifier is often wrong on a few words, and a review in a language that no model knows is lost.
 # So its odds are weighted by how often reviews are in each language, and by each word that gives one away.
 PRIORS = {"en": 5.0} | dict.fromkeys(("de", "es", "fr", "it", "ja", "nl", "pt", "ru", "tr", "zh"), 1.0)
-PRIORS |= dict.fromkeys(("ar", "cs", "da", "fi", "hi", "id", "ko", "no", "pl", "ro", "sv", "vi"), 0.2)
+PRIORS |= dict.fromkeys(("ar", "cs", "da", "fi", "hi", "id", "ko", "no", "pl", "ro", "sv", "uk", "vi"), 0.2)
 RARE_PRIOR = 0.02
 FEWEST_RARE_WORDS = 3
 TELLTALE_WEIGHT = 100.0
@@ -33,15 +33,14 @@ MAX_TELLTALES = 5
 SURELY_ENGLISH = 0.6
 SURELY_NOT_ENGLISH = 0.1
 
-# Japanese that has no kana is told from Chinese by the characters that only one of them uses.
-CHARACTER_SETS = {"ja": ("cp932",), "zh": ("gb2312", "big5")}
+# A letter that a language does not use tells Japanese with no kana from Chinese, and Ukrainian from Russian.
+CHARACTER_SETS = {"ja": ("cp932",), "zh": ("gb2312", "big5"), "ru": ("koi8_r",)}
 
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?")
 _LINK = re.compile(r"(?:https?://|www\.|@)\S+")
 _NOT_LATIN = re.compile(r"[^\W\d_\x00-\u02ff\u1d00-\u1eff]+")
 _ELISION = re.compile(r"\b(?:[cdjlmnst]|qu|dell|all|nell|un)'(?=[aeiouhàéèê])")
 _DRAWN_OUT = re.compile(r"(.)\1{3,}")
-_HAN = re.compile(r"[\u3400-\u9fff]+")
 
 
 class Language(Analyzer):
@@ -115,10 +114,9 @@ def _telltales(words: list[str], passage: str) -> Counter[str]:
 
 def _script_odds(letters: str) -> dict[str, float]:
     odds = _priors() | {"en": 0.0}
-    if _HAN.fullmatch(letters):
-        for language, names in CHARACTER_SETS.items():
-            lacks = min(letters.encode(name, "replace").count(b"?") for name in names)
-            odds[language] /= TELLTALE_WEIGHT ** min(lacks, MAX_TELLTALES)
+    for language, names in CHARACTER_SETS.items():
+        lacks = min(letters.encode(name, "replace").count(b"?") for name in names)
+        odds[language] /= TELLTALE_WEIGHT ** min(lacks, MAX_TELLTALES)
     return odds
 
 
@@ -128,7 +126,7 @@ def _latin_odds(words: list[str], telltales: Counter[str]) -> dict[str, float]:
     Romanian and Swedish, which have no list, are full of "de", "la" and "en".
     """
     odds = dict(_priors() if len(set(words)) >= FEWEST_RARE_WORDS else PRIORS)
-    counts = {language: min(telltales[language], MAX_TELLTALES) for language in telltales.keys() & odds.keys()}
+    counts = {code: min(telltales[code], MAX_TELLTALES) for code in telltales.keys() & odds.keys()}
     english, foreign = counts.pop("en", 0), max(counts.values(), default=0)
 
     weight = max(LEAST_TELLTALE_WEIGHT, TELLTALE_WEIGHT / len(words) ** 2)

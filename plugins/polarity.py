@@ -27,7 +27,7 @@ class Polarity(HeadAnalyzer):
 def _findings(encoded: EncodedReview, terms: Mapping[Span, list[float]]) -> list[Finding]:
     review, findings = encoded.review, []
     has_columns = review.pros or review.cons
-    terse = terse_items(review, encoded.text.tokens.sentences) if has_columns else []
+    terse = terse_items(review, encoded.text.tokens.sentences, encoded.language) if has_columns else []
     for term, probabilities in terms.items():
         if has_columns and (column := sentiment_of_column(review, term)):
             probabilities = _in_column(probabilities, column, is_terse=overlaps(term, terse))

@@ -5,25 +5,17 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from reviewmill.contract import Review
+from reviewmill.inference.text.scripts import word_count
 from reviewmill.inference.text.sentences import Span, trimmed
+from reviewmill.plugins.grammar import grammar_of, grammars
 
 COLUMN_ODDS = 10
 """How much likelier a column makes its own verdict."""
 TERSE_WORDS = 3
 """In a list of items this short, the column alone decides."""
-
-_SEPARATOR = re.compile(r"(?i)[,;]|\band\b| & ")
-_DENIAL = re.compile(
-    r"""(?ix) (?: (?:absolutely\ )? (?:nothing|none|nil|not\ much|not\ really|not\ a\ thing)
-            (?:\ (?:really|much|major|at\ all|in\ particular|comes\ to\ mind
-                |(?:not\ )?to\ (?:complain|dislike|report|mention|fault).*|(?:that\ )?(?:i|we)\ can.*))?
-        | no\ (?:\w+\ )? (?:complaints?|cons|issues?|negatives?|problems?) .*
-        | (?:it\ was\ )? (?:all|everything) (?:\ (?:was|is))? (?:\ (?:good|fine|great|perfect|ok|excellent))?
-        | (?:i\ |we\ )? can(?:\ ?not|.?t)\ (?:think|fault|complain) .*
-    ) \s* (?:[,.;:!–-]|$)"""
-)
 
 
 def sentiment_of_column(review: Review, span: Span) -> str | None:
@@ -34,7 +26,7 @@ def sentiment_of_column(review: Review, span: Span) -> str | None:
 
 def is_denial(text: str, span: Span) -> bool:
     """Whether the span begins by saying that there is nothing to list."""
-    return _DENIAL.match(text, *span) is not None
+    return _denial().match(text, *span) is not None
 
 
 def listed_sentences(review: Review, sentences: Sequence[Span]) -> list[Span]:
@@ -44,16 +36,29 @@ def listed_sentences(review: Review, sentences: Sequence[Span]) -> list[Span]:
     ]
 
 
-def terse_items(review: Review, sentences: Sequence[Span]) -> list[Span]:
+def terse_items(review: Review, sentences: Sequence[Span], language: str | None) -> list[Span]:
     """The items of each listed sentence whose items all have only a few words."""
     text, terse = review.text, []
     for start, end in listed_sentences(review, sentences):
         edges = [
             start,
-            *(edge for each in _SEPARATOR.finditer(text, start, end) for edge in each.span()),
+            *(edge for each in _separator(language).finditer(text, start, end) for edge in each.span()),
             end,
         ]
         items = [span for each in zip(edges[::2], edges[1::2], strict=True) if (span := trimmed(text, each))]
-        if all(len(text[slice(*item)].split()) <= TERSE_WORDS for item in items):
+        if all(word_count(text[slice(*item)]) <= TERSE_WORDS for item in items):
             terse += items
     return terse
+
+
+@cache
+def _separator(language: str | None) -> re.Pattern[str]:
+    conjunctions = [rf"\b{word}\b(?!-)" for word in grammar_of(language).conjunctions - {"&", "or"}]
+    return re.compile("|".join(["[,;、，；]", " & ", *conjunctions]), re.IGNORECASE)
+
+
+@cache
+def _denial() -> re.Pattern[str]:
+    """In any language, because "Nada" is too short to tell that by."""
+    denials = "|".join(grammar.denials for grammar in grammars().values() if grammar.denials)
+    return re.compile(rf"(?ix) [¡¿]? (?:{denials}) \s* (?:[,.;:!–、。，！-]|$)")

@@ -95,7 +95,7 @@ def _with_columns(tagged: Sequence["TaggedSpan"], encoded: EncodedReview) -> lis
     from reviewmill.inference.text.statements import TaggedSpan, worded_span
 
     review, tokens = encoded.review, encoded.text.tokens
-    items = terse_items(review, tokens.sentences)
+    items = terse_items(review, tokens.sentences, encoded.language)
     tagged = [
         each for each in tagged if not (overlaps(each.span, items) or is_denial(review.text, each.span))
     ]

@@ -27,3 +27,16 @@ def test_terms_are_marked_as_whole_words_in_any_case_and_number(terms, text, exp
 def test_a_term_carries_its_aspect_and_sentence():
     [finding] = marked(["lid"], "It boils fast. Both lids leak.")
     assert (finding.label, finding.data) == ("lid", {"sentence": [15, 30]})
+
+
+@pytest.mark.parametrize(
+    ("term", "text", "forms"),
+    [
+        ("цена", "Цены высокие, но за эту цену ничего лучше нет.", ["Цены", "цену"]),
+        ("habitación", "Las habitaciones están muy sucias.", ["habitaciones"]),
+        ("電池", "この電池はすぐ切れます。", ["電池"]),
+        ("wifi", "部屋のWiFiが遅いです。", ["WiFi"]),
+    ],
+)
+def test_a_term_is_found_in_the_forms_of_its_language(term, text, forms):
+    assert [text[slice(*each.span)] for each in marked([term], text)] == forms

@@ -49,3 +49,29 @@ def test_any_visible_term_has_a_name_without_stray_spaces(term):
 @pytest.mark.parametrize(("name", "head"), [("battery life", "life"), ("view of the sea", "view"), ("", "")])
 def test_the_head_word_comes_before_any_preposition(name, head):
     assert head_word(name) == head
+
+
+@pytest.mark.parametrize(
+    ("language", "name", "terms"),
+    [
+        ("de", "preis", ["Preise", "der Preis", "PREISEN"]),
+        ("de", "daten", ["Daten"]),
+        ("es", "habitación", ["las habitaciones", "Habitación"]),
+        ("es", "camarera", ["camareras", "la camarera"]),
+        ("es", "plato de arroz", ["platos de arroz"]),
+        ("fr", "application", ["L’application", "les applications"]),
+        ("fr", "qualité de l'écran", ["la qualité de l'écran"]),
+        ("it", "letto", ["letti", "il letto"]),
+        ("nl", "broodje", ["broodjes", "het broodje"]),
+        ("pt", "entrega", ["a entrega", "entregas"]),
+        ("ru", "цена", ["цены", "ценами", "Цену"]),
+        ("ru", "винная карта", ["винная карта"]),
+        ("tr", "güncelleme", ["güncelleme", "güncellemeler"]),
+        ("tr", "içecek", ["İçecekler"]),
+        ("id", "harga", ["harganya"]),
+        ("ja", "バッテリー", ["ﾊﾞｯﾃﾘｰ", "「バッテリー」"]),
+        ("th", "ราคา", ["ราคา"]),
+    ],
+)
+def test_a_term_is_named_in_its_own_language(language, name, terms):
+    assert {aspect_name(term, language) for term in terms} == {name}

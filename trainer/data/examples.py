@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from reviewmill.contract import SENTIMENTS, Field
 from reviewmill.inference.ratings import SENTIMENT_OF
+from reviewmill.inference.text.scripts import UNSPACED
 from reviewmill.inference.text.sentences import Span
-from reviewmill.inference.text.windows import UNSPACED
 
 
 @dataclass(frozen=True, slots=True)

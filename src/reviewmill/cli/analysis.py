@@ -98,5 +98,5 @@ def _show_absent(terms: Sequence[str], result: "Result") -> None:
     from reviewmill.plugins.aspect_names import aspect_name
 
     mentioned = {mention.aspect for mention in result.aspects}
-    if absent := [term for term in terms if aspect_name(term) not in mentioned]:
+    if absent := [term for term in terms if aspect_name(term, result.language) not in mentioned]:
         warn(f"Not mentioned in the text, so not judged: {', '.join(absent)}")

@@ -24,6 +24,11 @@ def sentences(text):
         ('He said "no." We left... for good.', ['He said "no."', "We left... for good."]),
         ("Ask for J. Smith. It isn't. Really.", ["Ask for J. Smith.", "It isn't.", "Really."]),
         ("电池不耐用。屏幕很好！", ["电池不耐用。", "屏幕很好！"]),
+        ("すぐ壊れた!返品します．残念", ["すぐ壊れた!", "返品します．", "残念"]),
+        ("「最高！」と思った。でも遅い！？", ["「最高！」と思った。", "でも遅い！？"]),
+        ("Всё плохо.Не работает", ["Всё плохо.", "Не работает"]),
+        ("No abre.¿Por qué?", ["No abre.", "¿Por qué?"]),
+        ("Zum 3. Mal kaputt, z.B. Nr. 4. Nie wieder", ["Zum 3. Mal kaputt, z.B. Nr. 4.", "Nie wieder"]),
         (" \n ", []),
     ],
 )
@@ -32,7 +37,7 @@ def test_reviews_break_where_a_reader_would_break_them(text, expected):
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
-@given(st.text(st.sampled_from(list('aB1 .!?")\n\u00a0😀')), max_size=60), st.sampled_from([1, 90]))
+@given(st.text(st.sampled_from(list('aB1 .!?")\n\u00a0😀。語')), max_size=60), st.sampled_from([1, 90]))
 def test_every_character_but_space_is_in_exactly_one_sentence(piece, repeats):
     text = piece * repeats
     assert "".join("".join(sentences(text)).split()) == "".join(text.split())

@@ -69,8 +69,9 @@ def to_ranges(tagged: Integers, goes_on: Booleans, joined: JoinedTexts) -> Integ
 
 
 _CLOSER_OF = {"(": ")", "[": "]", "“": "”", "‘": "’", "«": "»", '"': '"', "'": "'"}
+_CLOSER_OF |= {"「": "」", "『": "』", "（": "）", "【": "】", "《": "》"}
 _OPENER_OF = {closer: opener for opener, closer in _CLOSER_OF.items()}
-_PUNCTUATION = "".join([*_CLOSER_OF, *_OPENER_OF, ",;:!?*/&~…–—-"])
+_PUNCTUATION = "".join([*_CLOSER_OF, *_OPENER_OF, ",;:!?*/&~…–—-¿¡„、。，．！？；：・～،؟"])
 
 
 def strip_punctuation(text: str, span: Span) -> Span | None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from reviewmill.inference.text.pieces import Pieces, WordCache, pieces_of, word_starts
+from reviewmill.inference.text.scripts import UNSPACED
 from reviewmill.inference.text.sentences import Span, sentence_of, sentence_spans
 
 Integers = NDArray[np.int64]
@@ -22,8 +23,6 @@ Booleans = NDArray[np.bool_]
 _STRAIGHT = dict.fromkeys("’‘ʼ´", "'") | dict.fromkeys("“”", '"')
 _CURLY_QUOTE = re.compile(f"[{''.join(_STRAIGHT)}]")
 
-UNSPACED = "\\u3005\\u3040-\\u30ff\\u3400-\\u9fff\\uf900-\\ufaff\\uff66-\\uff9f"
-"""The characters of Chinese and Japanese, which put no space between words, as ranges of a pattern."""
 _WORD = re.compile(rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f])+|\S")
 
 
