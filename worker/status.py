@@ -69,6 +69,8 @@ class SourceStatus:
 @dataclass(frozen=True)
 class Status:
     reviews: dict[str, int]
+    languages: dict[str, dict[str, int]]
+    """How many reviews were `scored`, and how many `skipped`, in each."""
     loads: list[LoadStatus]
     workers: list[str]
     failures: list[Cause]
@@ -88,6 +90,7 @@ def read_status(connection: sa.Connection) -> Status:
     shown = loads.find(connection, ledger.loads.c.id.in_(states))
     return Status(
         reviews=_count_reviews(connection),
+        languages=_count_languages(connection),
         loads=[_load_status(connection, load, states[load.id]) for load in shown],
         workers=list(workers.alive(connection)),
         failures=failure_causes(connection),
@@ -137,6 +140,18 @@ def _count_reviews(connection: sa.Connection) -> dict[str, int]:
     counts = dict.fromkeys(REVIEW_STATUSES, 0)
     for status, count in connection.execute(query):
         counts[status] += count
+    return counts
+
+
+def _count_languages(connection: sa.Connection) -> dict[str, dict[str, int]]:
+    counts: dict[str, dict[str, int]] = {"scored": {}, "skipped": {}}
+    stored = ledger.reviews.c
+    query = sa.select(stored.language, stored.status, sa.func.count()).group_by(
+        stored.language, stored.status
+    )
+    for language, status, count in connection.execute(query):
+        if language and status in counts:
+            counts[status][language] = count
     return counts
 
 

@@ -10,7 +10,7 @@ from reviewmill import ReviewmillError, analyze
 from tests.pipeline.toys import PLUGIN, Toy, write_plugin
 
 MIXED = "The food is fantastic, but the prices were too high."
-SPANISH = "La comida estaba fría y el servicio fue muy lento."
+THAI = "อาหารเย็นชืดและบริการช้ามาก"
 
 
 def test_importing_the_package_imports_nothing_slow():
@@ -74,10 +74,10 @@ def test_missing_and_blank_texts_are_empty():
 
 
 def test_another_language_is_skipped_with_the_reason():
-    result = analyze(SPANISH)
+    result = analyze(THAI)
     assert (result.status, result.language, result.predicted_stars, result.aspects) == (
         "skipped",
-        "es",
+        "th",
         None,
         (),
     )
@@ -149,7 +149,7 @@ def test_named_aspects_replace_the_models_own():
 
 
 def test_named_aspects_are_not_judged_in_another_language():
-    assert analyze(SPANISH, aspects=["comida"]).aspects == ()
+    assert analyze(THAI, aspects=["อาหาร"]).aspects == ()
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from reviewmill.settings import load_settings
 from tests.trainer.toys import build_model
 
 GERMAN = "Das Essen war leider nicht gut, und wir mussten sehr lange warten."
-FRENCH = "Le repas était très bon et nous avons beaucoup aimé le service."
+GREEK = "Το φαγητό ήταν πολύ καλό και μας άρεσε η εξυπηρέτηση."
 
 
 @pytest.fixture(autouse=True)
@@ -58,7 +58,7 @@ def test_a_long_review_is_read_to_its_end_and_any_language_is_scored(tmp_path):
 def test_only_languages_that_its_card_leaves_out_are_skipped(tmp_path):
     model = classifier(tmp_path, ["negative", "neutral", "positive"])
     (model / "README.md").write_text("---\nlanguage: [en, de]\n---\n")
-    assert [analysis.status for analysis in stars(model, GERMAN, FRENCH)] == ["scored", "skipped"]
+    assert [analysis.status for analysis in stars(model, GERMAN, GREEK)] == ["scored", "skipped"]
 
 
 def test_labels_with_no_meaning_are_refused(tmp_path):

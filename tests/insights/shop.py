@@ -47,9 +47,9 @@ def week(weeks_ago, texts, stars=None, product="mug"):
     return [review(text, stars, 7 * weeks_ago + place % 7, product) for place, text in enumerate(repeated)]
 
 
-def spanish_reviews():
+def thai_reviews():
     """A tenth are negative, and the few that can be read are all praise."""
-    rows = [week(ago, {"¡Bien!": 90}, 5) + week(ago, {"¡Fatal!": 10}, 1, "lamp") for ago in range(4)]
+    rows = [week(ago, {"ดีมาก": 90}, 5) + week(ago, {"แย่มาก": 10}, 1, "lamp") for ago in range(4)]
     return [row for each in rows for row in each] + week(1, {"The lid is good.": 4}, 5)
 
 
@@ -59,19 +59,19 @@ class Rule(Analyzer):
 
     def analyze(self, batch):
         return [
-            Skipped("Spanish")
-            if is_spanish(each) and self.name != "language"
+            Skipped("Thai")
+            if is_thai(each) and self.name != "language"
             else self.find(each, list(CLAIM.finditer(each.text)))
             for each in batch.reviews
         ]
 
 
-def is_spanish(each: Review):
-    return each.text.startswith("¡")
+def is_thai(each: Review):
+    return each.text.endswith("มาก")
 
 
 def language(each: Review, claims):
-    return [Finding("es" if is_spanish(each) else "en")]
+    return [Finding("th" if is_thai(each) else "en")]
 
 
 def statements(each: Review, claims):

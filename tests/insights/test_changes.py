@@ -72,11 +72,11 @@ def test_falling_ratings_are_reported_though_no_complaint_is_named(shop):
 
 
 def test_ratings_are_compared_even_where_the_texts_cannot_be_read(sqlite_shop):
-    sqlite_shop.load(week(2, {"¡Bien!": 60}, stars=5) + week(1, {"¡Bien!": 30}, stars=5))
+    sqlite_shop.load(week(2, {"ดีมาก": 60}, stars=5) + week(1, {"ดีมาก": 30}, stars=5))
     assert "The ratings moved no more than chance" in sqlite_shop.say("changes")
     assert status(sqlite_shop) == 1
 
-    sqlite_shop.load(week(0, {"¡Fatal!": 30}, stars=1))
+    sqlite_shop.load(week(0, {"แย่มาก": 30}, stars=1))
     assert kinds(sqlite_shop.json("changes")) == [("(all reviews)", "rising")]
     assert "Complaints cannot be compared: 0 of the 30" in sqlite_shop.say("changes")
     assert status(sqlite_shop) == 4

@@ -111,8 +111,8 @@ def test_review_text_cannot_steer_the_terminal(sqlite_shop):
 
 
 def test_review_text_stays_text_in_markdown(sqlite_shop):
-    text = "<b>![x](http://a/b) **my** `x` @here | lid is bad _too_"
-    sqlite_shop.load([review(text, 1, product="[mug](c)\n# big")])
+    text = "<b>[x](http://a/b) **my** `x` @here | lid is bad _too_"
+    sqlite_shop.load([review(text, 1, product="![mug](c)\n# big")])
 
     printed = sqlite_shop.say("complaints", "--markdown")
     tokens = MarkdownIt().parse(printed)
@@ -121,7 +121,7 @@ def test_review_text_stays_text_in_markdown(sqlite_shop):
     assert printed.startswith("## Top complaints, by number of reviews\n\nCovers 1 review.")
     assert "**1. bad lid**: 1 review · fault" in printed
     assert [token.type for token in quoted] == ["text", "strong_open", "text", "strong_close", "text"]
-    assert "".join(token.content for token in quoted).startswith(f"“{text}” [mug](c) # big")
+    assert "".join(token.content for token in quoted).startswith(f"“{text}” ![mug](c) # big")
 
 
 def test_each_phrase_of_an_opinion_counts_on_its_own(shop):
@@ -129,3 +129,20 @@ def test_each_phrase_of_an_opinion_counts_on_its_own(shop):
     shop.execute(mentions.update().values(opinion="badly made; Not; leaks"))
 
     assert shop.json("complaints", "--by", "aspect")[0]["opinions"] == ["badly made", "leaks"]
+
+
+def test_a_japanese_quote_is_its_sentence_and_a_long_one_is_cut_at_commas(sqlite_shop):
+    endless = "届くのが遅くて困りましたが、" * 30 + " lid is bad" + "、箱も潰れていて残念でした" * 30
+    sqlite_shop.load([review("「最高！」と聞いた。でも lid is bad、残念!もう買わない。"), review(endless)])
+
+    short, long = quotes(sqlite_shop)
+
+    assert short["text"] == "でも lid is bad、残念!"
+    assert (marked(long), long["cut_before"], long["cut_after"]) == ("lid is bad", True, True)
+    assert f"、{long['text']}、" in endless
+    assert len(long["text"]) <= 100
+
+
+def test_masking_takes_no_more_than_the_contact_where_there_are_no_spaces():
+    text = "連絡はa@example.jpか０９０－１２３４－５６７８へ。購入は2024-01-05です"
+    assert mask_contacts(text) == f"連絡は{'•' * 12}か{'•' * 13}へ。購入は2024-01-05です"

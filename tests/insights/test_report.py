@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from reviewmill.schema.ledger import reviews
-from tests.insights.shop import review, spanish_reviews, week
+from tests.insights.shop import review, thai_reviews, week
 
 QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
 MARKUP = "<img/src=x/onerror=alert(1)>"
@@ -119,12 +119,12 @@ def test_whatever_opens_shows_its_reviews_and_a_query_for_all_of_them(shop, open
 
 
 def test_a_dump_that_the_model_cannot_read_is_judged_by_its_ratings(sqlite_shop, open_report):
-    sqlite_shop.load(spanish_reviews())
+    sqlite_shop.load(thai_reviews())
 
     page = open_report(sqlite_shop)
 
     assert "Covers only 4 of 404 reviews" in words(page, "header .warning")
-    assert "400 in Spanish" in words(page, "header .warning")
+    assert "400 in Thai" in words(page, "header .warning")
     assert "2 Mar 2026 to 29 Mar 2026" in words(page, "header")
     assert words(page, ".figures") == "reviews 404 mean rating 4.60 negative (1–2 ★) 9.9%"
     assert words(page, "#summary").count("Too few of the reviews were read") == 1
@@ -133,7 +133,7 @@ def test_a_dump_that_the_model_cannot_read_is_judged_by_its_ratings(sqlite_shop,
 
 
 def test_a_sliver_with_no_ratings_gives_no_share_at_all(sqlite_shop, open_report):
-    sqlite_shop.load([row | {"rating": None} for row in spanish_reviews()])
+    sqlite_shop.load([row | {"rating": None} for row in thai_reviews()])
 
     assert "%" not in words(open_report(sqlite_shop), "body")
 

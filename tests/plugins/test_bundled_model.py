@@ -58,11 +58,6 @@ def test_a_term_does_not_take_its_neighbours_verdict(text):
     assert [mention.polarity for mention in analyze(text).aspects] == ["negative", "positive"]
 
 
-def test_a_review_in_another_language_is_skipped():
-    result = analyze("La comida estaba fría y el servicio fue muy lento, no volveremos nunca.")
-    assert (result.status, result.language, result.predicted_stars) == ("skipped", "es", None)
-
-
 def test_a_result_does_not_depend_on_its_neighbours():
     with (TESTS.parent / "examples/reviews.csv").open(encoding="utf-8") as file:
         texts = [row["text"] for row in csv.DictReader(file)][:60]

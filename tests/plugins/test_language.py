@@ -32,7 +32,7 @@ from reviewmill.testing import check_contract, run_analyzer
         ("zh", "我喜欢 Coursera！"),
         ("ru", "Не работает"),
         ("ru", "Ужас"),
-        ("uk", "Дуже зручний застосунок, дякую"),
+        ("uk", "Не працює після оновлення"),
         ("de", "Müll"),
         ("it", "Orribile"),
         ("es", "No sirve"),

@@ -176,6 +176,7 @@ def _coverage(selection: Selection) -> Iterator[Line]:
     corpus = selection.corpus
     for remark in (
         wording.coverage(selection),
+        *wording.languages(selection),
         *wording.misdated(corpus.coverage),
         *wording.staleness(corpus),
     ):

@@ -4,6 +4,7 @@ The user's checkpoints come first, the last given foremost, and then the bundled
 first head that lists it, and a head that lists none takes all that are left.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,3 +38,10 @@ def find_heads(analyzer: str, checkpoints: Sequence[Path]) -> list[HeadCheckpoin
     """The analyzer's heads in these checkpoints and in the bundled ones, the foremost first."""
     places = [*reversed(checkpoints), *bundled_checkpoints().values()]
     return [read_head(place / analyzer, places) for place in places if analyzer in heads_in(place)]
+
+
+def split_by_bundled(counts: Mapping[str, int]) -> tuple[Counter[str], Counter[str]]:
+    """Counts by language: of the languages that the bundled models read, and of the others."""
+    known = Routes.over(find_heads("stars", [])).by_language
+    read = Counter({language: count for language, count in counts.items() if language in known})
+    return read, Counter(counts) - read

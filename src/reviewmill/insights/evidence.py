@@ -11,6 +11,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from reviewmill.columns import PHRASE_SEPARATOR
+from reviewmill.inference.text.scripts import UNSPACED, is_unspaced
+from reviewmill.inference.text.sentences import sentence_of, sentence_spans
 from reviewmill.insights.corpus import Integers
 from reviewmill.insights.groupings import KINDS, Passage, Selection
 from reviewmill.schema.base import day_of
@@ -19,16 +21,21 @@ from reviewmill.schema.ledger import reviews, texts
 SAMPLE = 300
 QUOTES = 3
 WORDS = 4
-SAY_NOTHING_ALONE = frozenset({"no", "not", "never", "so", "too", "very"})
+SAY_NOTHING_ALONE = frozenset(
+    "no not never so too very nicht nie sehr zu kein keine muy nunca demasiado poco pas très trop peu non "  # noqa: SIM905
+    "molto troppo niet te erg heel geen não muito не очень слишком çok değil 不 很 太 ない とても".split()
+)
 SHORTEST_GOOD_QUOTE = 30
 LONGEST_QUOTE = 200
 LONGEST_EXCERPT = 320
+"""These count letters. A character of Chinese or Japanese is as wide as two, and says as much."""
 
-_SENTENCE_END = re.compile(r"[.!?…]+[\"'”’)]*(?:\s+|$)|[。！？]+|\n+")
-_EMAIL = r"[\w.%+'-]{1,64}@[\w-]+(?:\.[\w-]+)+"
+_GAP = re.compile(r"[ 　、。，！？]")
+_LETTER = rf"[^\W{UNSPACED}]"
+_EMAIL = rf"(?:{_LETTER}|[.%+'-]){{1,64}}[@＠](?:{_LETTER}|-)+(?:[.．](?:{_LETTER}|-)+)+"
 _DATE = r"(?:19|20)\d\d[-./]\d\d?[-./]\d\d?|\d\d?[-./]\d\d?[-./](?:19|20)\d\d|(?:19|20)\d\d ?- ?(?:19|20)\d\d"
-_PHONE = r"[+(]{0,2}\d(?:[\s().\-‐-―/]{0,3}\d){6,}"
-_CONTACT = re.compile(rf"{_EMAIL}|(?P<date>\b(?:{_DATE})(?![-./]?\d))|{_PHONE}")
+_PHONE = r"[+(]{0,2}\d(?:[\s().\-‐-―/－−ー（）]{0,3}\d){6,}"
+_CONTACT = re.compile(rf"{_EMAIL}|(?P<date>(?<!{_LETTER})(?:{_DATE})(?![-./]?\d))|{_PHONE}")
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,7 @@ class Quote:
     product_id: str | None
     day: date | None
     given_stars: float | None
+    language: str | None
     text: str
     """A passage of the review, exactly as written but for what is masked."""
     start: int
@@ -114,7 +122,7 @@ def _passages(selection: Selection, name: str | None, places: Integers) -> list[
 def _read(selection: Selection, review_keys: Iterable[int]) -> dict[int, sa.Row[*tuple[Any, ...]]]:
     keys = list(review_keys)
     query = (
-        sa.select(*reviews.c["review_key", "source", "review_id", "product_id", "given_stars"])
+        sa.select(*reviews.c["review_key", "source", "review_id", "product_id", "given_stars", "language"])
         .add_columns(day_of(reviews.c.reviewed_at).label("day"), texts.c.title, texts.c.text)
         .join_from(reviews, texts, texts.c.review_key == reviews.c.review_key)
         .where(reviews.c.review_key.in_(keys))
@@ -163,12 +171,14 @@ def _choose_quotes(selection: Selection, sample: Sequence[Passage]) -> list[Quot
         if review := unquoted.pop(passage.review_key, None):
             text = shown(selection, review.title if passage.field == "title" else review.text)
             span = _span(passage)
-            bounds = (0, len(text)) if passage.start_char is None else _sentence(text, span)
+            bounds = (0, len(text)) if passage.start_char is None else sentence_of(span, sentence_spans(text))
             quote = _quote(review, text, span, bounds, LONGEST_QUOTE)
             quotes.setdefault(quote.text.lower(), quote)
 
     def is_awkward(quote: Quote) -> bool:
-        return quote.cut_before or quote.cut_after or len(quote.text) < SHORTEST_GOOD_QUOTE
+        return (
+            quote.cut_before or quote.cut_after or len(quote.text) * _width(quote.text) < SHORTEST_GOOD_QUOTE
+        )
 
     return sorted(quotes.values(), key=is_awkward)[:QUOTES]
 
@@ -190,31 +200,36 @@ def _span(passage: Passage, offset: int = 0) -> tuple[int, int]:
     return passage.start_char + offset, passage.end_char + offset
 
 
-def _sentence(text: str, span: tuple[int, int]) -> tuple[int, int]:
-    ends = [found.end() for found in _SENTENCE_END.finditer(text)]
-    return (
-        max((end for end in ends if end <= span[0]), default=0),
-        min((end for end in ends if end >= span[1]), default=len(text)),
-    )
+def _width(text: str) -> int:
+    return 2 if is_unspaced(text) else 1
 
 
 def _quote(
     review: sa.Row[*tuple[Any, ...]], text: str, span: tuple[int, int], bounds: tuple[int, int], longest: int
 ) -> Quote:
-    """The text within the bounds. If that is too long, the part around the span, cut at any spaces."""
+    """The text within the bounds. If that is too long, the part around the span, cut between words."""
+    longest //= _width(text[slice(*bounds)])
     first, last = span[0], min(span[1], span[0] + longest)
     start, end = bounds
     if end - start > longest:
         start = max(start, min((first + last - longest) // 2, end - longest))
         end = start + longest
-        if start > bounds[0]:
-            start = max(text.find(" ", start, first), start)
-        if end < bounds[1] and (space := text.rfind(" ", last, end)) > start + longest // 2:
-            end = space
+        if start > bounds[0] and (gap := _GAP.search(text, start, first)):
+            start = gap.end()
+        gaps = [gap.start() for gap in _GAP.finditer(text, max(last, start + longest // 2), end)]
+        if end < bounds[1] and gaps:
+            end = gaps[-1]
 
     before, after = text[start:first].lstrip(), text[last:end].rstrip()
     return Quote(
-        *(review.source, review.review_id, review.product_id, review.day, review.given_stars),
+        *(
+            review.source,
+            review.review_id,
+            review.product_id,
+            review.day,
+            review.given_stars,
+            review.language,
+        ),
         text=before + text[first:last] + after,
         start=len(before),
         end=len(before) + last - first,

@@ -1,7 +1,9 @@
 """The phrases that the terminal, Markdown and the report share. A command stands between backticks."""
 
+from collections import Counter
 from math import floor, log10
 
+from reviewmill.inference.routes import split_by_bundled
 from reviewmill.insights.changes import WEEK, Change, Comparison, Period
 from reviewmill.insights.corpus import FEWEST_REVIEWS, Corpus, Coverage, today
 from reviewmill.insights.costs import Cost
@@ -9,9 +11,10 @@ from reviewmill.insights.evidence import Quote
 from reviewmill.insights.groupings import Selection
 from reviewmill.insights.rankings import Entry, Ranking, Trend
 from reviewmill.insights.significance import FALSE_DISCOVERY_RATE, Rate, Shift
-from reviewmill.wording import counted
+from reviewmill.wording import LANGUAGES, by_language, counted
 
 STALE_DAYS = 14
+NOTABLE_SHARE = 0.02
 
 COMMAND = r"(?P<command>`reviewmill [a-zA-Z ]+`)"
 COST = (
@@ -21,38 +24,6 @@ COST = (
 )
 METHOD = f"Listed only if chance is an unlikely cause (false discovery rate {FALSE_DISCOVERY_RATE:.0%})."
 NATURES = {"fault": "fault", "wish": "wish", "both": "fault and wish"}
-
-LANGUAGES = {
-    "ar": "Arabic",
-    "cs": "Czech",
-    "da": "Danish",
-    "de": "German",
-    "el": "Greek",
-    "en": "English",
-    "es": "Spanish",
-    "fa": "Persian",
-    "fi": "Finnish",
-    "fr": "French",
-    "he": "Hebrew",
-    "hi": "Hindi",
-    "hu": "Hungarian",
-    "id": "Indonesian",
-    "it": "Italian",
-    "ja": "Japanese",
-    "ko": "Korean",
-    "nl": "Dutch",
-    "no": "Norwegian",
-    "pl": "Polish",
-    "pt": "Portuguese",
-    "ro": "Romanian",
-    "ru": "Russian",
-    "sv": "Swedish",
-    "th": "Thai",
-    "tr": "Turkish",
-    "uk": "Ukrainian",
-    "vi": "Vietnamese",
-    "zh": "Chinese",
-}
 
 
 def reviews(count: int) -> str:
@@ -183,8 +154,10 @@ def coverage(selection: Selection) -> str:
         return f"Covers {'all ' if covered.read > 1 else ''}{scope.counting(covered.read)}."
 
     unread, noun = covered.unread, selection.grouping.noun
+    known, unknown = split_by_bundled(covered.languages)
     reasons = {
-        f"in {_languages(covered)}, which the model does not read": covered.languages.total(),
+        f"in {_languages(unknown)}, which the model does not read": unknown.total(),
+        f"in {_languages(known)} that an earlier model skipped (run `reviewmill rescore`)": known.total(),
         "that the model could not read": unread["skipped"] - covered.languages.total(),
         f"not read for {noun}s (run `reviewmill rescore`)": unread["scored"],
         "still pending": unread["pending"],
@@ -197,6 +170,19 @@ def coverage(selection: Selection) -> str:
     if covered.is_sliver and covered.read:
         covers = f"only {covers}, too few for any share"
     return f"Covers {covers}. Left out: {'; '.join(f'{reasons[cause]:,} {cause}' for cause in causes)}."
+
+
+def languages(selection: Selection) -> list[str]:
+    """Nothing is said if nearly all the reviews that were read are in English."""
+    covered = selection.corpus.coverage
+    read = covered.languages_read
+    if read.total() - read["en"] <= NOTABLE_SHARE * covered.read:
+        return []
+
+    remarks = [f"Read {by_language(read)}."]
+    if selection.grouping.by == "aspect" and read.total() - max(read.values()) > NOTABLE_SHARE * covered.read:
+        remarks.append("Each language names its own aspects. Themes and topics count all languages together.")
+    return [" ".join(remarks)]
 
 
 def misdated(covered: Coverage) -> list[str]:
@@ -218,8 +204,8 @@ def staleness(corpus: Corpus) -> list[str]:
     return [f"The newest review is from {span[1]}, {age // days} {unit}s {when}, so this is not recent."]
 
 
-def _languages(covered: Coverage) -> str:
-    codes = sorted(covered.languages, key=lambda code: (-covered.languages[code], code))
+def _languages(counts: Counter[str]) -> str:
+    codes = sorted(counts, key=lambda code: (-counts[code], code))
     names = [LANGUAGES.get(code, code) for code in codes]
     if len(names) > 3:
         names[2:] = [f"{len(names) - 2} other languages"]

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from reviewmill.cli.options import AsJson, with_settings
 from reviewmill.cli.terminal import say
 from reviewmill.settings import Settings
-from reviewmill.wording import counted
+from reviewmill.wording import by_language, counted
 
 if TYPE_CHECKING:
     from reviewmill.worker.status import LoadStatus, SourceStatus, Status
 
 CAUSES_SHOWN = 10
+LANGUAGES_SHOWN = 8
 
 
 @with_settings("db")
@@ -37,7 +38,8 @@ def _lines(report: "Status") -> list[str]:
     lines += [line for source in report.sources for line in _source_lines(source)]
 
     counts = ", ".join(f"{count:,} {status}" for status, count in report.reviews.items())
-    lines += ["", f"Reviews: {counts}.", f"Workers: {', '.join(report.workers) or 'none'}."]
+    lines += ["", f"Reviews: {counts}.", *_language_lines(report)]
+    lines.append(f"Workers: {', '.join(report.workers) or 'none'}.")
 
     for title, groups in (("Failed reviews", report.failures), ("Rejected rows", report.rejects)):
         if groups:
@@ -47,6 +49,21 @@ def _lines(report: "Status") -> list[str]:
         if groups[CAUSES_SHOWN:]:
             lines.append(f"          And {len(groups) - CAUSES_SHOWN:,} more causes, which --json lists.")
     return lines
+
+
+def _language_lines(report: "Status") -> list[str]:
+    from reviewmill.inference.routes import split_by_bundled
+
+    scored = report.languages["scored"]
+    known, unknown = split_by_bundled(report.languages["skipped"])
+    groups = {
+        "Scored: {}.": scored if scored.keys() - {"en"} else {},
+        "Skipped, as no model reads them: {}.": unknown,
+        "Skipped by an earlier model: {}. `reviewmill rescore` scores them.": known,
+    }
+    return [
+        f"  {line.format(by_language(counts, LANGUAGES_SHOWN))}" for line, counts in groups.items() if counts
+    ]
 
 
 def _load_lines(load: "LoadStatus") -> list[str]:
