@@ -160,6 +160,7 @@ def _dictionary(language: str) -> Mapping[str, str]:
     return LOW_MEMORY_DICTIONARY_FACTORY.get_dictionary(language)
 
 
+@lru_cache(maxsize=16_384)
 def _english_singular(word: str) -> str:
     word = word.removesuffix("'s")
     if word in _SINGULARS:
@@ -170,10 +171,10 @@ def _english_singular(word: str) -> str:
     # Suffix rules make "len" of "lens" and "cooky" of "cookies", so a dictionary decides.
     from simplemma import is_known, lemmatize
 
-    if is_known(word, "en"):
-        lemma = lemmatize(word, "en").lower()
+    if is_known(word, "en", low_memory=True):
+        lemma = lemmatize(word, "en", low_memory=True).lower()
         return lemma if len(lemma) < len(word) else word
-    return word[:-1] if is_known(word[:-1], "en") else word
+    return word[:-1] if is_known(word[:-1], "en", low_memory=True) else word
 
 
 def _joined(words: list[str]) -> list[str]:

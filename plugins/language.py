@@ -5,7 +5,7 @@ import tomllib
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -91,9 +91,14 @@ def _is_plain_english(words: list[str], telltales: Counter[str]) -> bool:
 
 
 def _are_english(words: list[str]) -> bool:
+    return sum(map(_is_english, words)) >= KNOWN_SHARE * len(words)
+
+
+@lru_cache(maxsize=16_384)
+def _is_english(word: str) -> bool:
     from simplemma import is_known
 
-    return sum(is_known(word, "en") for word in words) >= KNOWN_SHARE * len(words)
+    return is_known(word, "en", low_memory=True)
 
 
 def _other_script(passage: str, telltales: Counter[str]) -> list[str]:
@@ -167,11 +172,9 @@ def _lexicon() -> dict[str, list[str]]:
 @cache
 def _identifier() -> Any:
     """Loaded at first need, and not in `setup`, because most reviews are settled without it."""
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+    from reviewmill.plugins.identifier import load_identifier
 
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    identifier.set_languages([code for code in identifier.labels if len(code) == 2])
-    return identifier
+    return load_identifier()
 
 
 @hookimpl
