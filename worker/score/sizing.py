@@ -45,7 +45,7 @@ def size_for(settings: Settings) -> Sizing:
             threads=threads,
             smallest_share=8,
             reviews_worth_a_process=64,
-            batches_at_once=1 + being_written,
+            batches_at_once=min(processes, 2) + being_written,
         )
     return Sizing(
         gpus=tuple(gpus[number % len(gpus)] for number in range(processes)),

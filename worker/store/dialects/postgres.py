@@ -10,6 +10,7 @@ from zlib import crc32
 import orjson
 import psycopg
 import sqlalchemy as sa
+from psycopg.types.json import Json
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.worker.store.dialects import ErrorKind, Values
@@ -101,8 +102,11 @@ class Postgres:
         return now.astimezone(UTC)
 
     def among(self, column: sa.ColumnElement[Any], values: Collection[Any]) -> sa.ColumnElement[bool]:
-        kind = sa.Text() if isinstance(column.type, sa.Text) else sa.BigInteger()
-        return column == sa.any_(sa.literal(list(values), sa.ARRAY(kind)))
+        if isinstance(column.type, sa.Text):
+            return column == sa.any_(sa.literal(list(values), sa.ARRAY(sa.Text())))
+        # The driver is slow to write out a list, and whole numbers need no quoting.
+        listed = f"{{{orjson.dumps(list(values)).decode()[1:-1]}}}"
+        return column == sa.any_(sa.literal(listed, sa.types.NullType()))
 
     def insert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Values]) -> None:
         try:
@@ -118,7 +122,7 @@ class Postgres:
 
     def insert_json(self, connection: sa.Connection, table: sa.Table, array: bytes) -> None:
         insert = f"INSERT INTO {table.name} SELECT * FROM json_populate_recordset(NULL::{table.name}, %s)"
-        connection.exec_driver_sql(insert, (array.decode(),))
+        connection.exec_driver_sql(insert, (Json(array, dumps=bytes),))
 
     def update(self, connection: sa.Connection, table: sa.Table, rows: Mapping[int, Values]) -> None:
         changes = ", ".join(f"{name} = given.{name}" for name in next(iter(rows.values())))
@@ -128,7 +132,7 @@ class Postgres:
             WHERE t.review_key = given.review_key
         """
         given = orjson.dumps([{"review_key": key, **values} for key, values in rows.items()])
-        connection.exec_driver_sql(update, (given.decode(),))
+        connection.exec_driver_sql(update, (Json(given, dumps=bytes),))
 
     def error_kind(self, error: BaseException) -> ErrorKind:
         state = getattr(error, "sqlstate", None)
