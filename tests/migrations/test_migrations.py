@@ -1,3 +1,4 @@
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -27,10 +28,47 @@ def differences_from_the_schema(db):
         return compare_metadata(context, metadata)
 
 
-def test_the_migrations_give_the_declared_schema(db):
-    open_database(db).close()
+def described(connection):
+    """All that the database itself says of each table, but for the order of its columns; and its rows."""
+    inspector = sa.inspect(connection)
+    is_sqlite = connection.dialect.name == "sqlite"
+    definitions = {}
+    if is_sqlite:
+        definitions = dict(connection.exec_driver_sql("SELECT name, sql FROM sqlite_master").all())
 
-    assert differences_from_the_schema(db) == []
+    def listed(parts):
+        return sorted(re.sub(r" at 0x\w+", "", repr(part)) for part in parts)
+
+    return {
+        table: [
+            listed(inspector.get_columns(table)),
+            inspector.get_pk_constraint(table)["constrained_columns"],
+            listed(inspector.get_unique_constraints(table)),
+            [
+                (index["name"], index["column_names"], index["unique"])
+                for index in inspector.get_indexes(table)
+            ],
+            [
+                list(map(str, index.get("dialect_options", {}).values()))
+                for index in inspector.get_indexes(table)
+            ],
+            re.findall("AUTOINCREMENT|WITHOUT ROWID", definitions.get(table, "")),
+            connection.exec_driver_sql(f"SELECT * FROM {table}").mappings().all(),
+        ]
+        for table in inspector.get_table_names()
+    }
+
+
+def test_a_new_database_is_what_the_migrations_would_give(db):
+    tables = []
+    with Database(db) as database:
+        for make in (upgrade._migrate, upgrade._create):
+            with database.transaction() as connection, connection.begin_nested() as attempt:
+                make(connection)
+                tables.append(described(connection))
+                attempt.rollback()
+
+    assert tables[0] == tables[1] != {}
 
 
 def test_a_database_of_the_first_release_still_answers_and_takes_new_loads(tmp_path):

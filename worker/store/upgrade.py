@@ -6,7 +6,9 @@ import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.migrations import HEAD, VERSION_TABLE
+from reviewmill.schema import metadata
 from reviewmill.schema.ledger import installed_views
+from reviewmill.schema.themes import theme_state
 from reviewmill.worker.store.dialects import Dialect, dialect_of
 from reviewmill.worker.store.summaries import summary_views
 from reviewmill.worker.store.views import main_views
@@ -36,7 +38,8 @@ def upgrade(connection: sa.Connection) -> None:
 
     if not is_ours(connection):
         _refuse_taken_names(connection, set(views))
-    if (revision := _revision(connection)) != HEAD:
+        _create(connection)
+    elif (revision := _revision(connection)) != HEAD:
         _refuse_newer(revision)
         _migrate(connection)
 
@@ -61,6 +64,23 @@ def _refuse_newer(revision: str | None) -> None:
             f"The database was written by a newer release of reviewmill (its schema is {revision}, and this "
             f"release knows up to {HEAD}). Upgrade reviewmill. The database has not been changed."
         )
+
+
+def _create(connection: sa.Connection) -> None:
+    """The tables that the migrations would give, in less time than it takes to import Alembic."""
+    metadata.create_all(connection, checkfirst=False)
+    connection.execute(
+        theme_state.insert().values(revision=0, last_theme_id=0, clustered=0, seen_loads="[]", untidy=False)
+    )
+
+    revisions = sa.Table(
+        VERSION_TABLE,
+        sa.MetaData(),
+        sa.Column("version_num", sa.String(32)),
+        sa.PrimaryKeyConstraint("version_num", name=f"{VERSION_TABLE}_pkc"),
+    )
+    revisions.create(connection)
+    connection.execute(revisions.insert().values(version_num=HEAD))
 
 
 def _migrate(connection: sa.Connection) -> None:
