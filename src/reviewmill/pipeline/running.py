@@ -14,7 +14,7 @@ from reviewmill.settings.models import ModelSettings
 from reviewmill.wording import counted
 
 # Shared values, such as the encoder's token vectors, are kept for this much text at a time.
-# An analyzer on a GPU asks for more, in its `slice_characters`.
+# An analyzer on a GPU or on many cores asks for more, in its `slice_characters`.
 SLICE_CHARACTERS = 40_000
 
 # These end the process, whose supervisor decides what follows.

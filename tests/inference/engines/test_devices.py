@@ -16,7 +16,9 @@ from reviewmill.inference.engines.onnx import OnnxEngine
 from reviewmill.inference.engines.torch.engine import TorchEngine
 from reviewmill.inference.engines.torch.packing import mixed_precision
 from reviewmill.inference.engines.torch.pretrained import Pretrained
-from reviewmill.pipeline import Pipeline
+from reviewmill.pipeline import Pipeline, load_pipeline
+from reviewmill.pipeline.running import SLICE_CHARACTERS
+from reviewmill.settings import Settings
 from reviewmill.settings.models import ModelSettings
 from tests.pipeline.toys import Toy, pipeline_of, reviews_of
 
@@ -140,6 +142,17 @@ def test_a_gpu_finds_what_a_cpu_does_and_hands_vectors_over_only_when_asked(gpu,
         assert [row for row in one.findings if row.analyzer == "toy"] == [
             row for row in other.findings if row.analyzer == "toy"
         ]
+
+
+def test_a_gpu_takes_many_reviews_in_one_pass_and_embeds_a_sentence_of_no_tokens(gpu, monkeypatch):
+    pipeline, passes = load_pipeline(Settings(device="cuda")), []
+    pipeline.setup()
+    encode = TorchEngine.encode_texts
+    monkeypatch.setattr(TorchEngine, "encode_texts", lambda *given: passes.append(True) or encode(*given))
+
+    pipeline.run(reviews_of(*(f"The lid is {word}." + " " * SLICE_CHARACTERS for word in ("bad", "good"))))
+    assert len(passes) == 1
+    assert len(pipeline.analyzers["statements"].embed(["\u200b", "It leaks"])) == 2
 
 
 def test_token_vectors_runs_where_the_settings_say(gpu):

@@ -18,10 +18,9 @@ SHARES_PER_THREAD = 16
 class OnnxEngine:
     """Encodes one window a call, since int8 scales are set per call and must not depend on other reviews."""
 
-    characters_per_pass = 40_000
-
     def __init__(self, folder: Path, threads: int) -> None:
         self._session = open_session(folder / GRAPH)
+        self.characters_per_pass = 10_000 * threads
         self._threads = threads
         self._pool = ThreadPoolExecutor(threads, "encoder") if threads > 1 else None
 

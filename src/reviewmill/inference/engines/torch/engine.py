@@ -102,7 +102,9 @@ class TorchHead:
     def embed(self, spans: Sequence[Tensor]) -> Floats:
         with _computing_on(self._device):
             lengths = torch.tensor(list(map(len, spans)), device=self._device)
-            sums = torch.segment_reduce(torch.cat(list(spans)), "sum", lengths=lengths, initial=0)
+            # A text with no tokens never reached the device.
+            rows = torch.cat([torch.as_tensor(span, device=self._device) for span in spans])
+            sums = torch.segment_reduce(rows, "sum", lengths=lengths, initial=0)
             return _fetched(self._head.get_submodule("embedder")(sums / lengths.clamp(min=1)[:, None]))
 
     def _classify(self, parts: Sequence[Tensor], lengths: list[int]) -> Floats:

@@ -1,5 +1,6 @@
 """Running a torch transformer over many windows with no padding and no mask, as flash attention needs."""
 
+import logging
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,7 +15,8 @@ from reviewmill.inference.text.windows import Integers
 
 _NAME = "reviewmill_jagged"
 
-# Where there is no fast kernel, torch itself converts jagged tensors to an older kind, and warns of that.
+# torch warns of calls that its own jagged tensors make.
+logging.getLogger("torch.fx._symbolic_trace").setLevel(logging.ERROR)
 warnings.filterwarnings("ignore", "The PyTorch API of nested tensors is in prototype stage", UserWarning)
 
 
