@@ -153,3 +153,30 @@ def test_a_row_of_units_under_the_header_is_no_review(read):
     outcome = read(f"review_id,text,stars\n,,-\n{GOOD},,5\n")
 
     assert (outcome.column("given_stars"), outcome.rejected_lines) == ([4, 5], [2])
+
+
+@pytest.mark.parametrize("ids", ["", ",".join(f'"{{""ImportId"":""QID{n}""}}"' for n in range(4)) + "\n"])
+@pytest.mark.parametrize("question", ["Q1", "Feedback"])
+def test_qualtrics_further_headers_are_no_reviews(read, question, ids):
+    names = (
+        f"StartDate,ResponseId,Finished,{question}\nStart Date,Response ID,Finished,What went wrong today?\n"
+    )
+
+    outcome = read(f"{names}{ids}2026-03-01 10:00:00,R_1,True,The lid was cracked\n")
+
+    assert (outcome.texts, outcome.rejects) == (["The lid was cracked"], [])
+
+
+def test_a_footer_is_rejected_unless_reviews_may_look_like_it(read):
+    table = "text,stars,date\n" + "".join(f"Lid {n},4,2026-03-01\n" for n in range(3))
+    footer = "Exported by ShopTool,,\nPage 1 of 1,,\n"
+
+    assert read(table + footer).rejected_lines == [5, 6]
+    assert read(table + "Unrated,,\nRated,4,\nUnrated too,,\n").rejects == []
+    assert read(table + footer, date_column="none").rejects == []
+
+
+@pytest.mark.parametrize("error", ["Internal Server Error", "Error 429: too many requests, try again.\n"])
+def test_a_one_line_error_is_no_review(read, refusal, error):
+    assert "one line of text" in refusal(error)
+    assert read(error, dump_format="text").texts == [error.strip()]

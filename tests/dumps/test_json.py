@@ -221,3 +221,8 @@ def test_a_page_unlike_the_others_is_not_dropped_in_silence(read):
     outcome = read(f'{{"reviews": [{A}]}}{{"data": [{B}]}}', "pages.json")
 
     assert (outcome.ids, ["r2" in reject.raw for reject in outcome.rejects]) == (["r1"], [True])
+
+
+@pytest.mark.parametrize("flag", [{"success": False}, {"ok": False}, {"status": "error"}])
+def test_a_failure_with_a_comment_is_no_review(refusal, flag):
+    assert "has expired" in refusal(json.dumps(flag | {"comment": "The key has expired"}), "page.json")

@@ -20,7 +20,7 @@ from reviewmill.settings.dumps import DumpSettings, given_options
 from reviewmill.worker.load import cursors, fetching
 from reviewmill.worker.load.queries import Query
 from reviewmill.worker.load.recognition import Memory, Origin, adopt, recall
-from reviewmill.worker.store import files, objects
+from reviewmill.worker.store import files, loads, objects
 from reviewmill.worker.store.database import Database, OutageError
 from reviewmill.worker.store.loads import Load
 from reviewmill.worker.store.objects import Fetched, Member
@@ -63,6 +63,7 @@ class Intake:
 
     _memory: Memory | None = None
     _unloaded: Unloaded = field(default_factory=dict)
+    _passed: DumpFile | None = None
     _previewed: list[Layout] = field(default_factory=list)
     _overtakers: dict[int, int] = field(default_factory=dict)
     """The loads that went ahead of a folder's dump while it was refused or cut, each with that dump's load.
@@ -107,7 +108,8 @@ class Intake:
 
     def _take_files(self, path: str, found: Iterable[DumpFile], query: Origin | None = None) -> None:
         why_empty: str | None = f"{path} holds no dumps. Check the path."
-        self._overtakers, self._unloaded = {}, {}
+        self._overtakers, self._unloaded, self._passed = {}, {}, None
+        loaded_before = len(self.loaded)
         for file in found:
             memory = self._recall()
             try:
@@ -128,6 +130,18 @@ class Intake:
         self._write(self._settle, path, self._unloaded)
         if why_empty:
             raise ReviewmillError(why_empty)
+        if self._passed and len(self.loaded) == loaded_before and not self.refusals:
+            self._learn_options(self._passed)
+
+    def _learn_options(self, file: DumpFile) -> None:
+        """With no dump to load, the last that was passed over shows what they mean for the next."""
+        memory, given = self._recall(), given_options(self.settings).items()
+        if any(not given <= latest.options.items() for latest in memory.layouts()[-1:]):
+            layout = open_dump(file, self.settings, self.formats, memory.layouts()).layout
+            self._write(loads.update, max(memory.loads), {"next_layout": layout.model_dump_json()})
+            log.warning(
+                "The options hold for dumps to come. Those that were passed over stay as they were read."
+            )
 
     def _files_in(self, remote: RemoteObject, listed: bool) -> Iterator[DumpFile]:
         """Once they have all been taken, the object is remembered, unless one was refused."""
@@ -164,7 +178,7 @@ class Intake:
         dumps = [member for member in known.members if member.digest]
         if (not listed or len(dumps) < len(known.members)) and known.options != self._options():
             return None
-        for load_id in map(memory.recognise, fetching.stand_ins(dumps)):
+        for load_id in map(memory.recognise, fetching.stand_ins(remote, dumps, None)):
             if not load_id or load_id in self._overtakers or not (listed or load_id in memory.loads):
                 return None
         return known
@@ -242,6 +256,7 @@ class Intake:
     def _pass_over(self, file: DumpFile, load_id: int, memory: Memory) -> None:
         if load_id in memory.loads:
             self.finished.append(load_id)
+            self._passed = file
         else:
             self.forgotten.append(file.name)
 

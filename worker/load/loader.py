@@ -11,6 +11,7 @@ import orjson
 import sqlalchemy as sa
 
 from reviewmill.dumps import Dump, Layout
+from reviewmill.dumps.columns import Columns
 from reviewmill.errors import ReviewmillError
 from reviewmill.schema import ledger
 from reviewmill.settings.worker import WorkerSettings
@@ -62,6 +63,7 @@ def load_dump(
         overrides=allow_edits,
         own_loads=[*(each for each in own if each.id < load.id), load],
         readings=[each.id for each in readings] if is_read_anew else [],
+        former_ids=database.read(_former_ids, source, dump),
         repeats_are_new=dump.repeats == "new",
         vetted=None if is_trusted else frozenset([*filter(others.get, others), *(each.id for each in own)]),
         alongside=alongside - {load.id},
@@ -133,6 +135,15 @@ def _earlier_loads(
         of_source, load.id.not_in([each.id for each in own])
     )
     return own, dict(connection.execute(others).all())
+
+
+def _former_ids(connection: sa.Connection, source: str, dump: Dump) -> list[Columns]:
+    earlier = (
+        Layout.model_validate_json(each).columns
+        for each in loads.layouts(loads.of_source(connection, source))
+    )
+    unused = set(dump.layout.signature) - {dump.layout.columns.id}
+    return list({columns.id: columns for columns in earlier if columns.id in unused}.values())
 
 
 def _is_trusted(dump: Dump, origin: Origin, own: Sequence[Load]) -> bool:

@@ -75,8 +75,8 @@ class Memory:
     def layouts_for(self, file: DumpFile) -> list[Layout]:
         """A file is read as it was before, and a new one as its source's dumps have been."""
         earlier = [load for load in self.loads.values() if load.digest == file.digest]
-        own = (earlier or self._undigested(file.name))[-1:]
-        return list(map(Layout.model_validate_json, loads.layouts(own))) or self.layouts()
+        own = [load.layout for load in (earlier or self._undigested(file.name))[-1:] if load.layout]
+        return list(map(Layout.model_validate_json, own)) or self.layouts()
 
     def layouts(self) -> list[Layout]:
         return list(map(Layout.model_validate_json, loads.layouts(self.loads.values())))

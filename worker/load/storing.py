@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
 
+import orjson
 import sqlalchemy as sa
 
 from reviewmill.dumps import Reject, Row
+from reviewmill.dumps.columns import Columns
+from reviewmill.dumps.identity import given_id
 from reviewmill.worker.load.chunks import Chunk
 from reviewmill.worker.load.vetting import Overlap
 from reviewmill.worker.store import batches, loads
@@ -33,6 +36,8 @@ class ChunkStore:
     """The loads of this dump or of its beginning, oldest first, with this one."""
     readings: Collection[int]
     """Those of them that had the same rows, if any of those read them in another way."""
+    former_ids: Collection[Columns]
+    """How the source took its ids before, from columns that this dump still has."""
     repeats_are_new: bool
     vetted: frozenset[int] | None
     """The loads whose reviews were all there to be compared with the dump, or None if it is trusted."""
@@ -58,6 +63,8 @@ class ChunkStore:
             rows = self._with_later_ids(connection, rows)
         if self.readings:
             rows = self._with_misread_ids(connection, rows)
+        for columns in self.former_ids:
+            rows = self._with_former_ids(connection, rows, columns)
         counts, keys = self._store_rows(connection, load, rows, repeated, cutoff)
         counts["rejected"] = len(bad)
         counts["unchanged"] = len(items) - len(bad) - counts["new"] - counts["changed"]
@@ -215,6 +222,24 @@ class ChunkStore:
         for key, review in current.read(connection, positions).items():
             if review.review_id not in review_ids:
                 carried[positions[key]] = rows[positions[key]]._replace(former_id=review.review_id)
+        return carried
+
+    def _with_former_ids(
+        self, connection: sa.Connection, rows: Mapping[int, Row], columns: Columns
+    ) -> dict[int, Row]:
+        """A review that was stored under another column's id is the same one, if its text is."""
+        positions = {
+            given_id(orjson.loads(row.extra).get(columns.id), columns.id_in_link): position
+            for position, row in rows.items()
+        }
+        known = current.find(
+            connection, self.source, positions.keys() - {row.review_id for row in rows.values()}
+        )
+
+        carried = dict(rows)
+        for review in current.read(connection, [each.review_key for each in known.values()]).values():
+            if (row := rows[position := positions[review.review_id]]).text == review.text:
+                carried[position] = row._replace(former_id=review.review_id)
         return carried
 
     def _refuse_concurrent_feed(self, load: Load, pairs: Sequence[tuple[Version, Version]]) -> None:

@@ -41,6 +41,7 @@ class Load:
     forgotten: int
     replaced_by: int | None
     cursor: str | None
+    next_layout: str | None
 
     @property
     def rows_read(self) -> int:
@@ -110,7 +111,11 @@ def progress(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> 
 
 def layouts(source_loads: Iterable[Load]) -> list[str]:
     """How a source's dumps have been read, the latest last. To read an old one again teaches nothing."""
-    lessons = dict.fromkeys((load.digest or load.id, load.layout) for load in source_loads)
+    lessons = dict.fromkeys(
+        lesson
+        for load in source_loads
+        for lesson in ((load.digest or load.id, load.layout), (load.id, load.next_layout))
+    )
     return [*dict.fromkeys(layout for _, layout in reversed(lessons) if layout)][::-1]
 
 

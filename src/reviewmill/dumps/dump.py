@@ -78,7 +78,7 @@ class Dump:
     def _items(self) -> Iterator[Item]:
         columns, position = self._columns, -1
         superseded = self._survey.ids.superseded() if columns.id else iter(())
-        upcoming = next(superseded, None)
+        upcoming, footer = next(superseded, None), self._survey.footer or self.total
         for position, item in enumerate(islice(self._read(), self.total + 1)):
             if isinstance(item, Reject):
                 yield _reject(item.line, item.reason, item.raw, self._id_in(item.raw))
@@ -86,6 +86,8 @@ class Dump:
 
             review_id = given_id(item.fields.get(columns.id), columns.id_in_link) if columns.id else ""
             try:
+                if position >= footer:
+                    raise _NoReviewError("the row has only a text and ends the table, like a footer")
                 if upcoming and upcoming[0] == position:
                     (_, by_line, same_text, is_placeholder), upcoming = upcoming, next(superseded, None)
                     if not is_placeholder and not same_text:

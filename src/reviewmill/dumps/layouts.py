@@ -22,6 +22,7 @@ from reviewmill.settings.dumps import DateOrder, DumpSettings, given_options
 
 DIGESTED: tuple[Role, ...] = ("text", "title", "product", "date", "author")
 _SAMPLE_SIZE = 500
+_ROWS_THAT_SHOW_A_FOOTER = 3
 
 
 class Layout(BaseModel, frozen=True):
@@ -120,6 +121,7 @@ class Survey:
         self.names = list(dict.fromkeys(name for fields in self._sample for name in fields))
         self.earlier = closest(remembered, self.names)
         self.total, self._has_texts = 0, False
+        self.footer: int | None = None  # Where the rows start that end the table, and alone have only a text.
         self.ids, self._dates = IdSurvey(), DateSurvey()
         self._ratings: Counter[str] = Counter()
 
@@ -177,6 +179,8 @@ class Survey:
     def _read_all(self, columns: Columns) -> Iterator[tuple[int, int, str, int, str]]:
         """Keeps nothing of a row but its id, rating and date, however large it is."""
         in_link = columns.id_in_link
+        others = [c for c in (columns.id, columns.rating, columns.date, columns.product, columns.title) if c]
+        full_rows = last_full = 0
         for item in chain(self._first, self._rest):
             self.total += 1
             if isinstance(item, Reject):
@@ -188,6 +192,10 @@ class Survey:
                     continue
                 text = "".join(map(as_text, map(cell, columns.text)))
 
+            if any(map(cell, others)) or not text:
+                full_rows, last_full = full_rows + 1, self.total
+            elif self.footer is None:
+                self.footer = self.total - 1
             if columns.rating and len(self._ratings) < 100_000:
                 self._ratings[as_text(cell(columns.rating))[:80]] += 1
             if date := cell(columns.date):
@@ -195,6 +203,9 @@ class Survey:
             self._has_texts = self._has_texts or bool(text.strip())
             if len(text) <= TEXT_LIMIT and (key := columns.id and given_id(cell(columns.id), in_link)):
                 yield self.total - 1, item.line, key, hash(text), clean_id(cell(columns.updated) or date)
+
+        if len(others) < 2 or full_rows < _ROWS_THAT_SHOW_A_FOOTER or last_full > (self.footer or 0):
+            self.footer = None
 
     def _remarks(self, layout: Layout) -> Iterator[str]:
         columns = layout.columns

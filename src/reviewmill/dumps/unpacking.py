@@ -68,6 +68,10 @@ def in_folder_order(names: Iterable[str], root: str = "") -> list[str]:
     )
 
 
+def suffix_of(name: str) -> str:
+    return PurePosixPath(_COMPRESSION_SUFFIX.sub("", name.lower())).suffix
+
+
 def _listed(places: list[Path], root: str, encoding: str | None) -> list[DumpFile]:
     paths = (str(path) for place in places for path in (place, *place.rglob("*")) if path.is_file())
     return [_file(name, _opener(name), encoding, listed=True) for name in in_folder_order(paths, root)]
@@ -83,7 +87,6 @@ def _opener(path: str | Path) -> Opener:
 
 
 def _file(name: str, opener: Opener, encoding: str | None, **origin: Any) -> DumpFile:
-    suffix = PurePosixPath(_COMPRESSION_SUFFIX.sub("", name.lower())).suffix
     name = re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", storable(name))  # An archive may name a member anything.
 
     @contextmanager
@@ -91,7 +94,7 @@ def _file(name: str, opener: Opener, encoding: str | None, **origin: Any) -> Dum
         with _reading(name), opener() as stream:
             yield stream
 
-    return DumpFile(name, suffix, open_file, encoding, **origin)
+    return DumpFile(name, suffix_of(name), open_file, encoding, **origin)
 
 
 @contextmanager
@@ -111,12 +114,12 @@ def _unpack(files: list[DumpFile], depth: int) -> Iterator[DumpFile]:
         try:
             inner = _contents(file, depth)
         except ReviewmillError as error:
-            yield replace(file, suffix="", open=partial(_fail, error))
+            yield replace(file, suffix="", open=partial(fail, error))
         else:
             yield from [file] if inner is None else _unpack(inner, depth + 1)
 
 
-def _fail(error: ReviewmillError) -> NoReturn:
+def fail(error: ReviewmillError) -> NoReturn:
     raise error
 
 

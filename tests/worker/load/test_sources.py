@@ -236,3 +236,42 @@ def test_a_forgotten_review_stays_out_when_its_dump_is_read_anew(ledger):
     ledger.load(content + "05/03/2026,New\n", "next.csv")
 
     assert sorted(ledger.texts().values()) == ["Good", "New"]
+
+
+@pytest.mark.parametrize("first_code", [3, 100])
+@pytest.mark.parametrize("name", ["dump.csv", "later.csv"])
+def test_reviews_move_to_another_id_column_even_one_with_the_same_numbers(laptop_ledger, name, first_code):
+    rows = [row | {"code": code} for code, row in enumerate(rows_numbered(6), first_code)]
+    laptop_ledger.load(rows if name == "dump.csv" else rows[:-1])
+
+    laptop_ledger.load(rows, name, id_column="code", new_layout=True)
+
+    assert laptop_ledger.texts() == {str(row["code"]): row["text"] for row in rows}
+
+
+def test_but_not_those_that_only_share_a_row_number(laptop_ledger):
+    laptop_ledger.load([{"id": 1, "code": "a", "text": "Monday's"}])
+    laptop_ledger.load([{"id": 1, "code": "b", "text": "Tuesday's"}], id_column="code", new_layout=True)
+
+    assert laptop_ledger.texts() == {"1": "Monday's", "b": "Tuesday's"}
+
+
+def test_an_option_is_remembered_though_every_dump_is_passed_over(laptop_ledger):
+    for number, options in enumerate([{}, {"product_column": "thing", "rating_scale": 10}]):
+        laptop_ledger.write(f"in/{number}.csv", f"review_id,text,stars,thing\n{number},Fine,4,mug\n")
+        laptop_ledger.take("in")
+        assert not laptop_ledger.take("in", **options).loaded
+    laptop_ledger.write("in/2.csv", "review_id,text,stars,thing\n2,Fine,4,mug\n")
+    laptop_ledger.take("in")
+
+    stored = laptop_ledger.rows("SELECT given_stars, product_id FROM review_sentiment ORDER BY review_id")
+    assert stored == [(4, None), (4, None), (2, "mug")]
+
+
+def test_a_dry_run_refuses_another_feed(laptop_ledger):
+    laptop_ledger.load(rows_numbered(20))
+    laptop_ledger.write("other.csv", rows_numbered(20, "Another"))
+
+    with pytest.raises(ReviewmillError, match="another feed"):
+        laptop_ledger.command("run", "other.csv", "--dry-run")
+    assert "20 reviews" in laptop_ledger.command("run", "other.csv", "--dry-run", "--allow-edits")

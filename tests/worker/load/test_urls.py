@@ -137,6 +137,16 @@ def test_what_held_no_reviews_is_fetched_again_for_an_option_that_may_find_some(
     assert web.fetched() == ["b.csv"]
 
 
+def test_one_object_is_fetched_to_learn_an_option_when_none_is_new(ledger, web):
+    for number in (1, 2, 3):
+        web.put(f"{number}.csv", f"review_id,text,stars\n{number},Fine,4\n")
+        ledger.take(f"{web.url}/")
+        ledger.take(f"{web.url}/", rating_scale=10 if number == 2 else None)
+
+    assert web.fetched() == ["1.csv", "2.csv", "2.csv", "3.csv"]
+    assert [review["given_stars"] for _, review in sorted(ledger.reviews().items())] == [4, 4, 2]
+
+
 def test_a_dry_run_leaves_the_object_to_be_loaded(ledger, web):
     ledger.load(day(1))
     web.put("a.csv", day(2))

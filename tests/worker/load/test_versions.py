@@ -154,3 +154,13 @@ def test_a_placeholder_does_not_erase_a_title(ledger):
     ledger.load("review_id,title,text\nr1,N/A,null\n", "later.csv")
 
     assert ledger.reviews() == {"r1": {"title": "Lovely", "text": "A good mug"}}
+
+
+@pytest.mark.parametrize("null", ["NULL", "\\N"])
+def test_a_databases_word_for_a_blank_replaces_nothing(laptop_ledger, null):
+    laptop_ledger.load(version(reply="Thanks", author="Ann"))
+    before = laptop_ledger.reviews()
+
+    laptop_ledger.load(version(reply=null, author=null, sku=null, title=null))
+
+    assert laptop_ledger.reviews() == before

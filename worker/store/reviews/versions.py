@@ -6,7 +6,7 @@ A row replaces the stored review unless it is dated earlier, and what the winner
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from xxhash import xxh3_64_intdigest
@@ -16,6 +16,7 @@ from reviewmill.dumps.cleaning import says_nothing
 from reviewmill.worker.store.rows import Span
 
 FURTHEST_ZONE = timedelta(days=1)
+NULLS = (None, "NULL", "null", "\\N")  # As databases export a blank.
 
 
 class Version(NamedTuple):
@@ -107,12 +108,12 @@ def combine(stored: Version, row: Version) -> Version:
         review_id=row.review_id,
         text=words.text,
         title=other.title if other.title and says_nothing(winner.title or "") else winner.title,
-        product_id=winner.product_id or other.product_id,
+        product_id=_first_filled(winner.product_id, other.product_id),
         reviewed_at=_with_time(winner.reviewed_at, other.reviewed_at),
         pros=words.pros,
         cons=words.cons,
         given_stars=winner.given_stars or other.given_stars,
-        author=winner.author or other.author,
+        author=_first_filled(winner.author, other.author),
         updated_at=_with_time(winner.updated_at, other.updated_at),
         extra=_joined(winner.extra, other.extra),
         load_id=stored.load_id,
@@ -137,4 +138,13 @@ def _with_time(time: datetime | None, other: datetime | None) -> datetime | None
 
 
 def _joined(extra: str, other: str) -> str:
-    return extra if extra == other else orjson.dumps(orjson.loads(other) | orjson.loads(extra)).decode()
+    if extra == other:
+        return extra
+    kept, cells = orjson.loads(other), orjson.loads(extra)
+    return orjson.dumps(
+        kept | {key: _first_filled(cell, kept.get(key)) for key, cell in cells.items()}
+    ).decode()
+
+
+def _first_filled(cell: Any, other: Any) -> Any:
+    return other if cell in NULLS and other is not None else cell

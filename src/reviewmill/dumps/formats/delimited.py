@@ -13,6 +13,7 @@ from reviewmill.dumps.files import DumpFile
 from reviewmill.dumps.formats.header import ROWS_TO_JUDGE_BY, Header, find_header
 from reviewmill.dumps.limits import ROW_LIMIT, ROW_TOO_LONG
 from reviewmill.dumps.rows import Record, Reject
+from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import DumpSettings
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
@@ -132,6 +133,12 @@ def read(file: DumpFile, settings: DumpSettings) -> Iterator[Record | Reject]:
         if (size := size + len(text)) > ROW_LIMIT:
             break
     table = _best_table(sample, settings, is_table=file.suffix in SUFFIXES)
+    is_one_line = sum(not line.isspace() for line in sample) == 1
+    if table and is_one_line and table.header.cells == [""] and not settings.text_column:
+        raise ReviewmillError(
+            f"{file.name} is no table, but one line of text, as an error would be. Fetch it again or, if the "
+            "line is a review, pass --dump-format text."
+        )
     return _records(file, table, _with_quoting(sample, table)) if table else read_lines(file, settings)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_high
 
 from reviewmill.dumps.columns.names import key_of, roles_among
@@ -57,10 +57,22 @@ def find_header(rows: Sequence[Sequence[str]], settings: DumpSettings) -> Header
         if plausible and header.names_text and len(cells) >= max(usual, 3) and not has_values[index]:
             break
     if named:
-        return max(named, key=lambda header: (header.roles, header.names_text, sum(map(bool, header.cells))))
+        best = max(named, key=lambda header: (header.roles, header.names_text, sum(map(bool, header.cells))))
+        return _with_further_rows(best, rows)
 
     first = wide[0]
     numbered = filled[first] == [str(number) for number in range(len(filled[first]))]  # As pandas writes.
     if numbered or not (has_values[first] or (usual == 1 and "_" not in filled[first][0])):
-        return Header(list(rows[first]), first + 1, roles=0)
+        return _with_further_rows(Header(list(rows[first]), first + 1, roles=0), rows)
     return Header([""] * len(rows[first]), first, roles=0)
+
+
+def _with_further_rows(header: Header, rows: Sequence[Sequence[str]]) -> Header:
+    """Under its names, Qualtrics spells them out, and then gives each column's id."""
+    for index, row in enumerate(rows[header.first_row : header.first_row + 2], header.first_row):
+        restated = sum(
+            key_of(cell) == key_of(name) != "" for cell, name in zip(row, header.cells, strict=False)
+        )
+        if (restated > 1 and index == header.first_row) or "".join(row[:1]).startswith('{"ImportId"'):
+            header = replace(header, first_row=index + 1)
+    return header

@@ -30,6 +30,7 @@ _REVIEWS = re.compile(r"^review$|reviews$|reviews?[_ -]?(data|list)$", re.IGNORE
 _ANY_LIST = frozenset({"data", "items", "results", "records", "rows", "entry", "entries", "edges", "hits"})
 _NO_PRODUCT = re.compile(r".{,2}|page.*|\d{4}-\d\d.*", re.IGNORECASE)
 _ERROR = re.compile(r"errors?(\b|_|[A-Z])|\bfault\b|\bErrors?\b")
+_FAILURE = re.compile(r"(success|ok)=false|status=(error|fail(ed|ure)?)", re.IGNORECASE)
 _ANSWERS = re.compile(r"repl(y|ies)|responses|answer|error|warning", re.IGNORECASE)
 
 
@@ -86,7 +87,15 @@ def error_in(value: Any) -> str | None:
     """What an API's answer says, if it reports an error."""
     value = value[0] if type(value) is list and len(value) == 1 else value
     fields = flatten(value) if type(value) is dict else {}
-    return max((str(v)[:200] for k, v in fields.items() if v and _ERROR.search(k)), key=len, default=None)
+    has_failed = any(
+        _FAILURE.fullmatch(f"{key}={part}") for key, part in fields.items() if type(part) in (bool, str)
+    )
+    said = (
+        str(v)[:200]
+        for k, v in fields.items()
+        if (v and _ERROR.search(k)) or (has_failed and type(v) is not list)
+    )
+    return max(said, key=len, default=None)
 
 
 def seems_to_hold_reviews(value: Any) -> bool:
