@@ -75,6 +75,7 @@ def main() -> None:
     )
     options = parser.parse_args()
     os.environ["TRANSFORMERS_VERBOSITY"] = "error"
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     timing.compile_package()
 
     dumps = {path.name: timing.texts_of(path, options.most) for path in options.dumps}

@@ -74,15 +74,16 @@ def write_repeated(dump: Path, texts: Sequence[str], count: int, *, numbered: bo
     return dump
 
 
-def timed(*command: object) -> Timing:
-    """It runs in an empty folder."""
-    with TemporaryDirectory() as folder:
+def timed(*command: object, helper: subprocess.Popen[bytes] | None = None) -> Timing:
+    """It runs in an empty folder, and is given up if the process that it waits for has ended."""
+    with TemporaryDirectory() as folder, (Path(folder) / "log").open("w+") as log:
         began = time.perf_counter()
-        ended = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
-        seconds = time.perf_counter() - began
-    if ended.returncode:
-        sys.exit(ended.stdout + ended.stderr)
-    return Timing(seconds, ended.stdout)
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=log, stderr=log)
+        if helper:
+            Thread(target=lambda: (helper.wait(), process.terminate()), daemon=True).start()
+        status, seconds = process.wait(), time.perf_counter() - began
+        log.seek(0)
+        return sys.exit(log.read()) if status else Timing(seconds, log.read())
 
 
 def through_python(dump: Path) -> Timing:
@@ -105,10 +106,12 @@ def through_worker(dump: Path, *options: str) -> Timing:
         log = Path(folder) / "worker.log"
         with (
             log.open("w") as output,
-            subprocess.Popen([*REVIEWMILL, "worker", *options], cwd=folder, stderr=output) as worker,
+            subprocess.Popen(
+                [*REVIEWMILL, "worker", *options], cwd=folder, stdout=output, stderr=output
+            ) as worker,
         ):
             try:
-                return timed(*REVIEWMILL, "enqueue", dump, "--wait", "--timeout", 3600, *options)
+                return timed(*REVIEWMILL, "enqueue", dump, "--wait", *options, helper=worker)
             finally:
                 if worker.poll() is not None:
                     print(log.read_text(), file=sys.stderr)

@@ -25,7 +25,9 @@ class WorkerSettings(BaseModel):
         default=500, ge=1, le=2000, description="The most reviews that are scored and stored together."
     )
     processes: int | None = Field(
-        default=None, ge=1, description="Scoring processes. Default: one for each core, or for each GPU."
+        default=None,
+        ge=1,
+        description="Scoring processes. Default: one for each core, within the memory of any GPU.",
     )
     lease_seconds: float = Field(
         default=30, ge=1, le=86_400, description="How long a silent worker keeps its batches."
