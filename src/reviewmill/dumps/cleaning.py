@@ -16,9 +16,9 @@ _BREAK = re.compile(r"</p>\s*<p>|</?p>|</?br\s*/?>", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:amp;)?(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z]\w{1,31};)")
 _TRANSLATION = re.compile(r"\(Translated by Google\)\s*(\S.*?)\s*(?:\(Original\)|\Z)", re.DOTALL)
 _NO_COMMENT = (
-    r"n\s?[/.]?\s?a|nil|null|\\N|nan|none|no (comments?|review( text)?|text|positive|negative)|not applicable|"
+    r"n\s?[/.]?\s?a|nil|null|\\N|nan|none|no (comments?|review( text)?|text|positive|negative)|"
     r"(there are )?no comments available for this review|(this|the) (guest|user) didn.t (leave|write) a "
-    r"(comment|review)(, and has left just a rating)?|this review has been hidden\b.{0,80}"
+    r"(comment|review)(, and has left just a rating)?|this review has been hidden\b.{0,80}|not applicable"
 )
 _PLACEHOLDER = re.compile(rf"(?:[\s.#-]*+(?:{_NO_COMMENT})[ .!]*+(?:\n|$))*+[\s.-]*+", re.IGNORECASE)
 _NOTHING = re.compile(
