@@ -18,6 +18,8 @@ USER_ADVANTAGE = 0.15
 USER_FITS = 0.7
 
 NO_THEME = -1
+PLACED_AT_ONCE = 1000
+"""This only saves memory."""
 
 
 def as_array(vectors: Sequence[bytes], width: int = 0) -> Floats:
@@ -70,9 +72,12 @@ class Centres:
 
     def place(self, vectors: Floats) -> Integers:
         """The id of each vector's theme, or NO_THEME."""
-        if not len(self.vectors):
-            return np.full(len(vectors), NO_THEME)
+        placed = np.full(len(vectors), NO_THEME)
+        for start in range(0, len(vectors) if len(self.vectors) else 0, PLACED_AT_ONCE):
+            placed[start : start + PLACED_AT_ONCE] = self._nearest(vectors[start : start + PLACED_AT_ONCE])
+        return placed
 
+    def _nearest(self, vectors: Floats) -> Integers:
         near = cosines(vectors, self.vectors)
         fits = near >= np.where(self.is_example, USER_FITS, FITS).astype(np.float32)
         near[:, self.is_example] += USER_ADVANTAGE
