@@ -1,6 +1,7 @@
 """Reading and writing many rows at once."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import accumulate, groupby
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -9,6 +10,8 @@ from reviewmill.worker.store.dialects import Values, dialect_of
 from reviewmill.worker.store.rows import JsonRows, as_array
 
 SLICE_SIZE = 16_000
+JSON_BYTES_AT_ONCE = 2**23
+"""About. The whole of it is parsed in memory, and PostgreSQL refuses a gigabyte."""
 
 T = TypeVar("T", int, str)
 
@@ -33,8 +36,10 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Value
 
 def insert_json(connection: sa.Connection, table: sa.Table, rows: Iterable[JsonRows | None]) -> None:
     """Add rows that name every column."""
-    if (array := as_array(rows)) != b"[]":
-        dialect_of(connection).insert_json(connection, table, array)
+    present = list(filter(None, rows))
+    ends = accumulate(map(len, present))
+    for _, some in groupby(present, key=lambda _: next(ends) // JSON_BYTES_AT_ONCE):
+        dialect_of(connection).insert_json(connection, table, as_array(some))
 
 
 def delete_rows(connection: sa.Connection, table: sa.Table, review_keys: Collection[int]) -> None:

@@ -24,7 +24,7 @@ def next_parts(
 ) -> tuple[list[Condition], int | None]:
     """Parts of these statements, from the reviews after a key. With them, the last key if more may follow."""
     key = statements.c.review_key
-    parts = []
+    parts: list[Condition] = []
     for _ in range(PARTS_PER_STEP):
         rest = sa.and_(*conditions, key > after)
         last = connection.scalar(
@@ -74,8 +74,8 @@ def _moves(connection: sa.Connection, state: State, part: Condition) -> Integers
             array = as_array([vectors[row] for row in own.tolist()])
             theme_ids[own] = Centres.of(state.themes, kind, array.shape[1]).place(array)
 
-    moves: Integers = np.column_stack([keys, positions, awaited, theme_ids])
-    return moves[(awaited != 0) | (theme_ids != stored)]
+    is_moved = (awaited != 0) | (theme_ids != stored)
+    return np.column_stack([keys, positions, awaited, theme_ids]).compress(is_moved, axis=0)
 
 
 def _move(connection: sa.Connection, state: State, moves: Integers) -> None:

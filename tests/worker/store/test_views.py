@@ -7,7 +7,7 @@ import pytest
 from reviewmill.contract import Finding
 from reviewmill.pipeline import Analysis
 from reviewmill.worker.forgetting import forget_reviews
-from reviewmill.worker.store import analyses
+from reviewmill.worker.store import analyses, bulk
 from reviewmill.worker.store.results import pack, unpack
 
 TEXT = "😀 Café first. The Batteries died."
@@ -48,6 +48,35 @@ def test_the_views_show_a_review_and_its_mentions(ledger):
            FROM aspect_sentiment"""
     ) == [("Batteries", "battery", "power", *TERM, "negative", -0.75, 0.875, "died", "The Batteries died.")]
     assert json.loads(*ledger.column("SELECT CAST(extra AS text) FROM review_sentiment")) == {"town": "Bath"}
+
+
+def test_two_batches_that_hold_one_review_each_keep_what_the_other_found(ledger):
+    ledger.load([ROW], versions=VERSIONS)
+    stored = read(ledger)
+
+    write(ledger, stored, {name: FOUND[name] for name in ("language", "ate", "polarity")})
+    write(ledger, stored, {name: FOUND[name] for name in ("stars", "ate", "topics")})
+
+    assert ledger.rows("SELECT language, predicted_stars FROM review_sentiment") == [("en", 2)]
+    assert ledger.rows("SELECT topic, polarity FROM aspect_sentiment") == [("power", "negative")]
+
+
+def test_awkward_words_and_bytes_are_stored_as_they_are(ledger, monkeypatch):
+    monkeypatch.setattr(bulk, "JSON_BYTES_AT_ONCE", 1)
+    versions, words, vector = (
+        {"ate": "1", "statements": "1"},
+        '\\x00 \\u0000 "%s"\t\x01\u2028',
+        b'\x00\\"\xff\x00',
+    )
+    ledger.load([ROW, ROW | {"review_id": "008"}], versions=versions)
+    found = {"ate": Finding(words, span=TERM), "statements": Finding("problem", span=TERM, vector=vector)}
+    results = {name: pack(Analysis("scored", [finding]), "1") for name, finding in found.items()}
+
+    ledger.database.write(analyses.write_results, read(ledger), [results] * 2, versions)
+
+    assert ledger.column("SELECT aspect FROM aspect_sentiment") == [words] * 2
+    assert ledger.column("SELECT label FROM review_findings WHERE analyzer = 'ate'") == [words] * 2
+    assert ledger.column("SELECT vector FROM mill_statements") == [vector] * 2
 
 
 def test_redoing_one_analyzer_keeps_what_the_others_found(ledger):
