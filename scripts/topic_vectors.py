@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from transformers import AutoModel, AutoTokenizer
 
 from reviewmill.plugins.aspect_names import aspect_name, content_words
+from reviewmill.plugins.topics.vectors import packed
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 DIMENSIONS = 160
@@ -42,18 +43,20 @@ def vocabulary(files: Sequence[Path]) -> list[str]:
 
 
 @torch.inference_mode()
-def embed(words: Sequence[str]) -> NDArray[np.float32]:
-    """The model's sentence vector of "the WORD": the article makes it read each word as a noun."""
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = AutoModel.from_pretrained(MODEL).eval()
+def embed(phrases: Sequence[str], name: str = MODEL) -> NDArray[np.float32]:
+    """The model's sentence vector of each phrase."""
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    model = AutoModel.from_pretrained(name).eval()
 
+    # Phrases of one length are read together, so that little is spent on padding.
+    order = np.argsort([len(ids) for ids in tokenizer(list(phrases))["input_ids"]], kind="stable")
     vectors = []
-    for start in range(0, len(words), 256):
-        phrases = [f"the {word}" for word in words[start : start + 256]]
-        inputs = tokenizer(phrases, padding=True, return_tensors="pt")
+    for start in range(0, len(phrases), 256):
+        batch = [phrases[row] for row in order[start : start + 256]]
+        inputs = tokenizer(batch, padding=True, return_tensors="pt")
         mask = inputs["attention_mask"].unsqueeze(-1)
         vectors.append((model(**inputs).last_hidden_state * mask).sum(1) / mask.sum(1))
-    return torch.cat(vectors).numpy()
+    return torch.cat(vectors).numpy()[np.argsort(order)]
 
 
 def compress(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
@@ -71,8 +74,8 @@ def main() -> None:
     arguments = parser.parse_args()
 
     words = vocabulary(arguments.reviews)
-    listed = np.frombuffer("\n".join(words).encode(), dtype=np.uint8)
-    np.savez_compressed(arguments.out, words=listed, vectors=compress(embed(words)))
+    vectors = embed([f"the {word}" for word in words])  # The article makes the model read a noun.
+    np.savez_compressed(arguments.out, words=packed(words), vectors=compress(vectors))
     print(f"Wrote {len(words):,} words to {arguments.out}")
 
 

@@ -2,13 +2,13 @@
 
 import tomllib
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
-from reviewmill.contract import Analyzer, Batch, Finding, hookimpl
+from reviewmill.contract import Analyzer, Batch, Finding, hookimpl, languages_in
 from reviewmill.plugins.aspect_names import aspect_name
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
@@ -44,8 +44,9 @@ class Topics(Analyzer):
     """Reads only the aspects that `ate` found, so editing topics never runs the encoder again."""
 
     name = "topics"
-    version = "1"
+    version = "2"
     needs = ("ate",)
+    uses = ("language",)
 
     Settings = TopicSettings
     settings: TopicSettings
@@ -53,15 +54,16 @@ class Topics(Analyzer):
     def setup(self) -> None:
         from reviewmill.plugins.topics.matching import TopicMatcher
 
-        matcher = TopicMatcher(self.settings.examples, self.settings.threshold)
-        self._match = lru_cache(maxsize=65_536)(matcher.match)
+        matcher = cache(partial(TopicMatcher, self.settings.examples, self.settings.threshold))
+        self._match = lru_cache(maxsize=65_536)(lambda aspect, language: matcher(language).match(aspect))
+        matcher("en")
 
     def analyze(self, batch: Batch) -> Iterator[list[Finding]]:
-        for terms in batch.found("ate"):
+        for terms, language in zip(batch.found("ate"), languages_in(batch), strict=True):
             yield [
                 Finding(match.topic, confidence=match.similarity, span=term.span)
                 for term in terms
-                if term.label and (match := self._match(term.label))
+                if term.label and (match := self._match(term.label, language or "en"))
             ]
 
 

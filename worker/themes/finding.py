@@ -72,7 +72,7 @@ def carry_over(connection: sa.Connection, state: State, model: ThemeModel) -> St
         members = store.sample(connection, QUOTES_READ * len(theme.centres), is_member)
         unscored = store.quotes(connection, [each for each in members if each.space != model.space])
         vectors = [each.vector for each in members if each.space == model.space]
-        vectors += model.embed(sorted(unscored.values()))
+        vectors += model.embed(sorted(each.text for each in unscored.values()))
 
         examples = model.embed(theme.examples)
         wanted = max(len(theme.centres) - len(examples), not examples)

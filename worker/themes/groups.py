@@ -12,7 +12,7 @@ from reviewmill.inference.text.windows import Floats
 from reviewmill.worker.themes import store
 from reviewmill.worker.themes.clustering import Points
 from reviewmill.worker.themes.naming import Catalogue, Name, Quote, names_for
-from reviewmill.worker.themes.store import Kind, Statement, Theme
+from reviewmill.worker.themes.store import Kind, Statement, Theme, Words
 from reviewmill.worker.themes.vectors import NO_THEME, Centres, as_array, as_stored, cosines, evenly, unit
 from reviewmill.worker.themes.wording import name_key, opposites
 
@@ -52,12 +52,13 @@ class Group:
 
     @classmethod
     def of(
-        cls, kind: Kind, centre: bytes, members: Sequence[Statement], words: Mapping[tuple[int, int], str]
+        cls, kind: Kind, centre: bytes, members: Sequence[Statement], words: Mapping[tuple[int, int], Words]
     ) -> Self:
         nearness = cosines(as_array([each.vector for each in members], len(centre)), as_array([centre]))
+        said = [words.get((each.review_key, each.position), Words("", None)) for each in members]
         quotes = [
-            Quote(words.get((each.review_key, each.position), ""), each.review_key, cosine)
-            for each, cosine in zip(members, nearness[:, 0].tolist(), strict=True)
+            Quote(text, each.review_key, cosine, language)
+            for each, (text, language), cosine in zip(members, said, nearness[:, 0].tolist(), strict=True)
         ]
         return cls(kind, centre, quotes)
 

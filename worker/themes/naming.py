@@ -14,8 +14,10 @@ from reviewmill.inference.theme_names import ThemeNames
 from reviewmill.worker.themes.store import Kind
 from reviewmill.worker.themes.vectors import unit
 from reviewmill.worker.themes.wording import (
+    as_foreign_phrase,
     as_phrase,
     gives_a_verdict,
+    in_english,
     opposites,
     stem,
     subjects,
@@ -32,6 +34,7 @@ PER_UNSAID_WORD = 0.07
 RARELY = 0.12
 """A word is unsaid if it is in a smaller share of the theme's statements than this."""
 FOR_A_QUOTE = -0.2
+FOR_A_FOREIGN_QUOTE = -0.3
 PER_QUOTED_WORD = 0.008
 WITH_NO_VERDICT = -0.25
 FOR_A_THING = 0.47
@@ -71,6 +74,10 @@ class Catalogue:
     def by_name(self) -> dict[str, Floats]:
         return dict(zip(self.names, self.vectors, strict=True))
 
+    @cached_property
+    def _bonuses(self) -> Floats:
+        return np.asarray(PER_LOG_USE * np.log(self.uses))
+
     def divide(self, centre: Floats) -> Floats | None:
         """The direction from the nearest name's opposite to that name, if it has an opposite."""
         [(name, _)] = self.nearest(centre, 1)
@@ -79,8 +86,10 @@ class Catalogue:
 
     def nearest(self, centre: Floats, count: int) -> list[tuple["Name", float]]:
         """Those much used come first, as they are the more general."""
-        scores = self.vectors @ centre + PER_LOG_USE * np.log(self.uses)
-        rows = np.argsort(-scores, kind="stable")[:count].tolist()
+        scores = self.vectors @ centre + self._bonuses
+        count = min(count, len(scores))
+        best = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+        rows = best[np.argsort(-scores[best], kind="stable")][:count].tolist()
         return [(Name(self.names[row]), float(scores[row])) for row in rows]
 
 
@@ -96,13 +105,18 @@ class Quote:
     review_key: int
     nearness: float
     """Its cosine with the theme's centre."""
+    language: str | None = None
+
+    @property
+    def is_english(self) -> bool:
+        return self.language in (None, "en")
 
 
 def names_for(
     kind: Kind, centre: Floats, quotes: Sequence[Quote], catalogue: Catalogue | None
 ) -> Iterator[Name]:
     """Those that are good enough, the best first. The quotes are a fair sample of the theme's statements."""
-    said = Counter(each for quote in quotes for each in subjects(quote.text))
+    said = Counter(each for quote in quotes for each in subjects(in_english(quote.text, quote.language)))
     shares = defaultdict(float, {each: count / len(quotes) for each, count in said.items()})
 
     def ranked(names: Iterable[tuple[Name, float]]) -> list[tuple[Name, float]]:
@@ -112,11 +126,14 @@ def names_for(
     listed = ranked((name, score + _borne_out(name, shares)) for name, score in nearest)
     yield from (name for name, score in listed if score >= SURE)
 
-    common = _common_words(quotes, catalogue)
+    # Only in English can a phrase be told from a fragment, and a thing from a person, by its words.
+    english = [quote for quote in quotes if quote.is_english]
+    common = _common_words(english, catalogue)
     others = [
         *((name, score) for name, score in listed if score < SURE),
-        *((name, score + _borne_out(name, shares)) for name, score in _quoted(quotes, common)),
-        *_about_things(kind, quotes, common, shares),
+        *((name, score + _borne_out(name, shares)) for name, score in _quoted(english, common)),
+        *_about_things(kind, english, common, shares),
+        *_repeated([quote for quote in quotes if not quote.is_english]),
     ]
     yield from (name for name, score in ranked(others) if score >= LEAST_SCORE)
 
@@ -131,7 +148,9 @@ def shared_word(quotes: Sequence[Quote]) -> str | None:
     """A subject that many of the quotes have in common."""
     counts = {
         word: len(reviews)
-        for word, reviews in _writers(quotes, str.lower).items()
+        for word, reviews in _writers(
+            quotes, lambda each: in_english(each.text, each.language, 1).lower()
+        ).items()
         if subjects(word) - TOO_GENERAL
     }
     word = max(counts, key=counts.__getitem__, default=None)
@@ -157,6 +176,20 @@ def _quoted(quotes: Sequence[Quote], common: frozenset[str]) -> Iterator[tuple[N
                 yield Name(phrase, quote.review_key), score
 
 
+def _repeated(quotes: Sequence[Quote]) -> Iterator[tuple[Name, float]]:
+    """What several people state in the very same words is neither a fragment nor private."""
+    alike = defaultdict(list)
+    for quote in quotes:
+        alike[as_foreign_phrase(quote.text, quote.language)].append(quote)
+
+    for phrase, own in alike.items():
+        if phrase and len({quote.review_key for quote in own}) >= LEAST_WRITERS:
+            yield (
+                Name(phrase, own[0].review_key),
+                fmean(quote.nearness for quote in own) + FOR_A_FOREIGN_QUOTE,
+            )
+
+
 def _about_things(
     kind: Kind, quotes: Sequence[Quote], common: frozenset[str], shares: Mapping[str, float]
 ) -> Iterator[tuple[Name, float]]:
@@ -174,15 +207,15 @@ def _common_words(quotes: Sequence[Quote], catalogue: Catalogue | None) -> froze
     listed = catalogue.words if catalogue else frozenset()
     return frozenset(
         word
-        for word, reviews in _writers(quotes, str).items()
+        for word, reviews in _writers(quotes, lambda each: each.text).items()
         if word.islower() and (word in listed or len(reviews) >= LEAST_WRITERS)
     )
 
 
-def _writers(quotes: Sequence[Quote], form: Callable[[str], str]) -> dict[str, set[int]]:
+def _writers(quotes: Sequence[Quote], form: Callable[[Quote], str]) -> dict[str, set[int]]:
     """The reviews that use each word."""
     writers = defaultdict(set)
     for quote in quotes:
-        for word in words(form(quote.text)):
+        for word in words(form(quote)):
             writers[word].add(quote.review_key)
     return writers

@@ -176,19 +176,26 @@ def latest(connection: sa.Connection, size: int, *conditions: Condition) -> list
     return _fetch(connection, _select(*conditions, NOT_A_COPY).order_by(*order).limit(size))
 
 
-def quotes(connection: sa.Connection, wanted: Collection[Statement]) -> dict[tuple[int, int], str]:
+class Words(NamedTuple):
+    text: str
+    language: str | None
+
+
+def quotes(connection: sa.Connection, wanted: Collection[Statement]) -> dict[tuple[int, int], Words]:
     """The words of those that still exist, by review and position."""
     keys = {each.review_key for each in wanted}
-    query = sa.select(*texts.c["review_key", "title", "text"]).where(
-        among(connection, texts.c.review_key, keys)
+    query = (
+        sa.select(*texts.c["review_key", "title", "text"], reviews.c.language)
+        .join_from(texts, reviews, texts.c.review_key == reviews.c.review_key)
+        .where(among(connection, texts.c.review_key, keys), among(connection, reviews.c.review_key, keys))
     )
-    fields = {
-        key: {"title": title or "", "text": text} for key, title, text in connection.execute(query).all()
-    }
+    rows = {row["review_key"]: row for row in connection.execute(query).mappings()}
     return {
-        (each.review_key, each.position): fields[each.review_key][each.field][each.start_char : each.end_char]
+        (each.review_key, each.position): Words(
+            (row[each.field] or "")[each.start_char : each.end_char], row["language"]
+        )
         for each in wanted
-        if each.review_key in fields
+        if (row := rows.get(each.review_key))
     }
 
 

@@ -4,6 +4,9 @@ import re
 from functools import lru_cache
 from itertools import permutations
 
+from reviewmill.inference.text.scripts import word_count
+from reviewmill.plugins.topics.vectors import bundled_vectors
+
 
 def _words(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
@@ -48,6 +51,7 @@ _THING = re.compile(
     r"\b(?:the|my|a|an|your|their|our|no) ([a-z]{3,})(?=$|[^\w '’-]| (?:is|was|are|were|has|have|does|did|"
     r"and|to|in|on|for|that|at|with|but)\b)"
 )
+_GERMAN_TITLE = re.compile(r"\b(?:Herrn?|Frau|Dr)\b")
 _UNFIT_START = _words(
     "about are at by can do does for from he her him his how if in is me of on or she than to was were "
     "what when where while who why with"
@@ -69,6 +73,16 @@ def subjects(text: str) -> frozenset[str]:
     """The stems of the words that say what a phrase is about."""
     return frozenset(
         stem(word) for word in words(text.lower()) if word not in _GRAMMAR and word not in _VERDICTS
+    )
+
+
+@lru_cache(maxsize=10_000)
+def in_english(text: str, language: str | None, senses: int = 3) -> str:
+    """Word for word, with so many guesses at each. That is enough to tell whether a name's words are said."""
+    if language is None or language == "en":
+        return text
+    return " ".join(
+        word for nearest in bundled_vectors().in_english(text, language) for word in nearest[:senses]
     )
 
 
@@ -104,6 +118,15 @@ def as_phrase(quote: str) -> str | None:
     if first in _UNFIT_START or last in _DANGLING or not subjects(phrase):
         return None
     return re.sub(r"\bi\b", "I", phrase)
+
+
+def as_foreign_phrase(quote: str, language: str | None) -> str | None:
+    """The quote, if it is a few plain words. A capital after the first is a name's, unless in German."""
+    phrase = " ".join(quote.split())
+    is_plain = all(map(_WORD.fullmatch, phrase.split())) and 2 <= word_count(phrase) <= 8
+    if language == "de":
+        return phrase[0].upper() + phrase[1:] if is_plain and not _GERMAN_TITLE.search(phrase) else None
+    return phrase.lower() if is_plain and (phrase[1:] == phrase[1:].lower() or phrase.isupper()) else None
 
 
 def gives_a_verdict(phrase: str) -> bool:
