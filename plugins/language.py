@@ -75,6 +75,11 @@ def identify(text: str) -> Finding | None:
     return None if is_hinglish or is_too_little else _weigh(" ".join(words), _latin_odds(words, telltales))
 
 
+def is_everyday(word: str) -> bool:
+    """Whether it is one of the commonest words of reviews, in any language."""
+    return word in _lexicon()
+
+
 def _middle(text: str, length: int) -> str:
     """Titles and sign-offs are often in another language than the body, so the middle is read."""
     start = max(0, len(text) - length) // 2

@@ -2,8 +2,9 @@
 
     python scripts/topic_translations.py --out plugins/topics/translations.npz en=A.jsonl.gz de=B.jsonl.gz ...
 
-The reviews say which words are common enough to be in the table. Those that have a `pair` are translations of one
-another, and their terms give translations outright, as `topic_glossary.csv` does. Make `vectors.npz` first.
+The reviews say which words are common enough to be in the table. Those that have a `pair` are translations
+of one another, and their terms give translations outright, as `topic_glossary.csv` does.
+Make `vectors.npz` first.
 """
 
 import argparse
@@ -97,7 +98,9 @@ def glossed(language: str) -> dict[str, str]:
     with Path(__file__).with_name("topic_glossary.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     cells = ((row.get(language, ""), row["en"]) for row in rows)
-    return {aspect_name(term, language): english for cell, english in cells if cell for term in cell.split("/")}
+    return {
+        aspect_name(term, language): english for cell, english in cells if cell for term in cell.split("/")
+    }
 
 
 def words_of(review: dict, language: str) -> list[str]:

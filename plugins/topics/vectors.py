@@ -55,10 +55,10 @@ class WordVectors:
         parts = (_known_parts(word, known) if is_unspaced(word) else {word} & known.keys() for word in words)
         return sum(len(part) for each in parts for part in each) / max(len("".join(words)), 1)
 
-    def in_english(self, text: str, language: str) -> list[list[str]]:
-        """For each word of a text that the table has, its nearest English words."""
+    def in_english(self, text: str, language: str) -> dict[str, set[str]]:
+        """For each word of a text, its nearest English words: just one, where that is its translation."""
         known, parts = translations(language), self._parts_of_name(aspect_name(text, language), language)
-        return [[self._words[row] for row in known[part]] if part in known else [part] for part in parts]
+        return {part: {self._words[row] for row in known.get(part, ())} for part in parts}
 
     def _parts_of_name(self, name: str, language: str) -> list[str]:
         """Some phrases, such as "petit déjeuner", are in the table whole."""

@@ -6,7 +6,8 @@ from reviewmill.contract import Analyzer, Finding, Review
 from reviewmill.errors import ReviewmillError
 from reviewmill.pipeline import assemble
 from reviewmill.plugins.aspect_names import aspect_name
-from reviewmill.plugins.topics import Topics
+from reviewmill.plugins.topics import Topics, TopicSettings
+from reviewmill.plugins.topics.matching import TopicMatcher
 from reviewmill.settings import load_settings
 
 RESTAURANT = {"staff": ["waiter", "manager"], "food": ["pizza", "pasta", "salad"]}
@@ -80,3 +81,27 @@ def test_editing_topics_makes_only_the_topics_stale():
 def test_a_term_listed_under_two_topics_is_refused():
     with pytest.raises(ReviewmillError, match="'Waiters' is listed under both staff and food"):
         pipeline(examples={"staff": ["waiter"], "food": ["Waiters"]})
+
+
+@pytest.mark.parametrize(
+    ("language", "aspects"),
+    [
+        ("de", {"kellnerin": "staff", "akkulaufzeit": "battery", "lieferzeit": "delivery", "zzxqy": None}),
+        ("es", {"camarero": "staff", "precio": "price", "duración de la batería": "battery"}),
+        ("fr", {"petit déjeuner": "food", "chambre": "room", "wifi": "connectivity"}),
+        ("ru", {"доставка": "delivery", "пицца": "food"}),
+        ("ja", {"配送料金": "delivery", "バッテリー": "battery", "スタッフの対応": "staff"}),
+    ],
+)
+def test_english_topics_take_the_aspects_of_other_languages(language, aspects):
+    matcher = TopicMatcher(TopicSettings().examples, 0.4, language)
+    assert {each: (match := matcher.match(each)) and match.topic for each in aspects} == aspects
+
+
+@pytest.mark.parametrize(
+    ("language", "aspect", "topic"),
+    [("en", "waitress", "personal"), ("en", "breakfast", "comida"), ("de", "kellner", "personal")],
+)
+def test_topics_may_be_written_in_another_language(language, aspect, topic):
+    examples = {"personal": ["camareros", "atención"], "comida": ["desayuno", "postres", "pan"]}
+    assert TopicMatcher(examples, 0.4, language).match(aspect).topic == topic

@@ -57,7 +57,7 @@ class Group:
         nearness = cosines(as_array([each.vector for each in members], len(centre)), as_array([centre]))
         said = [words.get((each.review_key, each.position), Words("", None)) for each in members]
         quotes = [
-            Quote(text, each.review_key, cosine, language)
+            Quote(text, each.review_key, cosine, language or "en")
             for each, (text, language), cosine in zip(members, said, nearness[:, 0].tolist(), strict=True)
         ]
         return cls(kind, centre, quotes)

@@ -16,12 +16,14 @@ from reviewmill.worker.themes.vectors import unit
 from reviewmill.worker.themes.wording import (
     as_foreign_phrase,
     as_phrase,
+    foreign_subjects,
+    foreign_things,
     gives_a_verdict,
-    in_english,
     opposites,
     stem,
     subjects,
     things,
+    with_glosses,
     words,
 )
 
@@ -38,8 +40,11 @@ FOR_A_FOREIGN_QUOTE = -0.3
 PER_QUOTED_WORD = 0.008
 WITH_NO_VERDICT = -0.25
 FOR_A_THING = 0.47
+FOR_A_FOREIGN_THING = -0.1
 PER_SHARE_OF_THING = 0.4
 SHARED = 0.4
+DOUBTFUL = (0.68, 0.8)
+"""Over this range of scores, the doubt about a name for statements in other languages fades."""
 LEAST_SCORE = 0.57
 """Below this, only a quote that has a word which is in that share of the statements will do."""
 SURE = 0.78
@@ -105,34 +110,49 @@ class Quote:
     review_key: int
     nearness: float
     """Its cosine with the theme's centre."""
-    language: str | None = None
+    language: str = "en"
 
     @property
     def is_english(self) -> bool:
-        return self.language in (None, "en")
+        return self.language == "en"
+
+    @property
+    def subjects(self) -> frozenset[str]:
+        return subjects(self.text if self.is_english else with_glosses(self.text, self.language))
+
+    @property
+    def things(self) -> set[str]:
+        return things(self.text) if self.is_english else foreign_things(self.text, self.language)
 
 
 def names_for(
     kind: Kind, centre: Floats, quotes: Sequence[Quote], catalogue: Catalogue | None
 ) -> Iterator[Name]:
     """Those that are good enough, the best first. The quotes are a fair sample of the theme's statements."""
-    said = Counter(each for quote in quotes for each in subjects(in_english(quote.text, quote.language)))
+    said = Counter(each for quote in quotes for each in quote.subjects)
     shares = defaultdict(float, {each: count / len(quotes) for each, count in said.items()})
 
     def ranked(names: Iterable[tuple[Name, float]]) -> list[tuple[Name, float]]:
         return sorted(names, key=lambda each: -each[1])
 
-    nearest = catalogue.nearest(centre, CANDIDATES) if catalogue else []
-    listed = ranked((name, score + _borne_out(name, shares)) for name, score in nearest)
+    # Only in English can a phrase be told from a fragment by its words. So in other languages few quotes
+    # stand against a catalogue name that is untrue, and one that is not very near is held to more.
+    english = [quote for quote in quotes if quote.is_english]
+    foreign = 1 - len(english) / max(len(quotes), 1)
+
+    def strictness(score: float) -> float:
+        return 1 + foreign * float(np.interp(score, DOUBTFUL, [1, 0]))
+
+    nearest = catalogue.nearest(centre, round(CANDIDATES * (1 + foreign))) if catalogue else []
+    listed = ranked((name, score + _borne_out(name, shares, strictness(score))) for name, score in nearest)
     yield from (name for name, score in listed if score >= SURE)
 
-    # Only in English can a phrase be told from a fragment, and a thing from a person, by its words.
-    english = [quote for quote in quotes if quote.is_english]
-    common = _common_words(english, catalogue)
+    common = _common_words(quotes, catalogue)
+    about_things = _about_things(kind, quotes, common, shares)
     others = [
         *((name, score) for name, score in listed if score < SURE),
         *((name, score + _borne_out(name, shares)) for name, score in _quoted(english, common)),
-        *_about_things(kind, english, common, shares),
+        *((name, score + FOR_A_FOREIGN_THING * foreign) for name, score in about_things),
         *_repeated([quote for quote in quotes if not quote.is_english]),
     ]
     yield from (name for name, score in ranked(others) if score >= LEAST_SCORE)
@@ -148,20 +168,22 @@ def shared_word(quotes: Sequence[Quote]) -> str | None:
     """A subject that many of the quotes have in common."""
     counts = {
         word: len(reviews)
-        for word, reviews in _writers(
-            quotes, lambda each: in_english(each.text, each.language, 1).lower()
-        ).items()
+        for word, reviews in _writers(quotes, _as_compared).items()
         if subjects(word) - TOO_GENERAL
     }
     word = max(counts, key=counts.__getitem__, default=None)
     return word if word and counts[word] >= max(LEAST_WRITERS, SHARED * len(quotes)) else None
 
 
-def _borne_out(name: Name, shares: Mapping[str, float]) -> float:
+def _as_compared(quote: Quote) -> str:
+    return quote.text.lower() if quote.is_english else " ".join(foreign_subjects(quote.text, quote.language))
+
+
+def _borne_out(name: Name, shares: Mapping[str, float], strictness: float = 1) -> float:
     """What a name gains or loses by the share of statements in which each of its subjects occurs."""
     own = [shares[each] for each in sorted(subjects(name.text))]
     unsaid = sum(max(1 - share / RARELY, 0) for share in own)
-    return IF_ALL_SAY_IT * fmean(own or [0]) - PER_UNSAID_WORD * unsaid
+    return IF_ALL_SAY_IT * fmean(own or [0]) - strictness * PER_UNSAID_WORD * unsaid
 
 
 def _quoted(quotes: Sequence[Quote], common: frozenset[str]) -> Iterator[tuple[Name, float]]:
@@ -194,7 +216,7 @@ def _about_things(
     kind: Kind, quotes: Sequence[Quote], common: frozenset[str], shares: Mapping[str, float]
 ) -> Iterator[tuple[Name, float]]:
     """For statements that agree only in what they speak of."""
-    for thing, count in Counter(each for quote in quotes for each in sorted(things(quote.text))).items():
+    for thing, count in Counter(each for quote in quotes for each in sorted(quote.things)).items():
         if count > 1 and thing in common and stem(thing) not in TOO_GENERAL:
             yield (
                 Name(ABOUT_A_THING[kind].format(thing)),
@@ -207,9 +229,13 @@ def _common_words(quotes: Sequence[Quote], catalogue: Catalogue | None) -> froze
     listed = catalogue.words if catalogue else frozenset()
     return frozenset(
         word
-        for word, reviews in _writers(quotes, lambda each: each.text).items()
+        for word, reviews in _writers(quotes, _as_written).items()
         if word.islower() and (word in listed or len(reviews) >= LEAST_WRITERS)
     )
+
+
+def _as_written(quote: Quote) -> str:
+    return quote.text if quote.is_english else " ".join([quote.text, *sorted(quote.things)])
 
 
 def _writers(quotes: Sequence[Quote], form: Callable[[Quote], str]) -> dict[str, set[int]]:

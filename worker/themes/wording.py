@@ -5,6 +5,8 @@ from functools import lru_cache
 from itertools import permutations
 
 from reviewmill.inference.text.scripts import word_count
+from reviewmill.plugins.language import is_everyday
+from reviewmill.plugins.topics import TopicSettings
 from reviewmill.plugins.topics.vectors import bundled_vectors
 
 
@@ -51,7 +53,9 @@ _THING = re.compile(
     r"\b(?:the|my|a|an|your|their|our|no) ([a-z]{3,})(?=$|[^\w '’-]| (?:is|was|are|were|has|have|does|did|"
     r"and|to|in|on|for|that|at|with|but)\b)"
 )
-_GERMAN_TITLE = re.compile(r"\b(?:Herrn?|Frau|Dr)\b")
+_EVERYDAY_THINGS = {each for topic, terms in TopicSettings().examples.items() for each in (topic, *terms)}
+_SHORTEST_SUBJECT = 5  # In bytes, so two Chinese characters will do.
+_COURTESY = re.compile(r"\b(?:Herrn?|Frau|Dr)\b|さん|様|氏|先生|小姐|女士|师傅|님")
 _UNFIT_START = _words(
     "about are at by can do does for from he her him his how if in is me of on or she than to was were "
     "what when where while who why with"
@@ -77,13 +81,31 @@ def subjects(text: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=10_000)
-def in_english(text: str, language: str | None, senses: int = 3) -> str:
-    """Word for word, with so many guesses at each. That is enough to tell whether a name's words are said."""
-    if language is None or language == "en":
-        return text
-    return " ".join(
-        word for nearest in bundled_vectors().in_english(text, language) for word in nearest[:senses]
-    )
+def with_glosses(text: str, language: str) -> str:
+    """The text, and guesses at each word in English. That tells whether a name's words are said."""
+    guesses = sorted(set().union(*_glosses(text, language).values()))
+    return " ".join([text, *guesses, *(f"{word}s" for word in guesses if len(word) < 3)])
+
+
+def foreign_subjects(text: str, language: str) -> list[str]:
+    """The words that may say what it is about. Where a word's translation is known, that stands for it."""
+    return [
+        min(guesses) if len(guesses) == 1 else word
+        for word, guesses in _glosses(text, language).items()
+        if len(guesses) == 1 or (len(word.encode()) >= _SHORTEST_SUBJECT and not is_everyday(word))
+    ]
+
+
+def foreign_things(text: str, language: str) -> set[str]:
+    """In English, the everyday things that it surely speaks of."""
+    return {
+        min(guesses) for guesses in _glosses(text, language).values() if len(guesses) == 1
+    } & _EVERYDAY_THINGS
+
+
+@lru_cache(maxsize=10_000)
+def _glosses(text: str, language: str) -> dict[str, set[str]]:
+    return bundled_vectors().in_english(text, language)
 
 
 def name_key(name: str) -> frozenset[str]:
@@ -120,13 +142,15 @@ def as_phrase(quote: str) -> str | None:
     return re.sub(r"\bi\b", "I", phrase)
 
 
-def as_foreign_phrase(quote: str, language: str | None) -> str | None:
-    """The quote, if it is a few plain words. A capital after the first is a name's, unless in German."""
+def as_foreign_phrase(quote: str, language: str) -> str | None:
+    """The quote in lower case, if it is a few plain words, none of which may be a person's name."""
     phrase = " ".join(quote.split())
-    is_plain = all(map(_WORD.fullmatch, phrase.split())) and 2 <= word_count(phrase) <= 8
-    if language == "de":
-        return phrase[0].upper() + phrase[1:] if is_plain and not _GERMAN_TITLE.search(phrase) else None
-    return phrase.lower() if is_plain and (phrase[1:] == phrase[1:].lower() or phrase.isupper()) else None
+    own = phrase.split()
+    if not (all(map(_WORD.fullmatch, own)) and 2 <= word_count(phrase) <= 8) or _COURTESY.search(phrase):
+        return None
+    capitalised = [word.lower() for word in own if word != word.lower()]
+    are_common = (is_everyday(word) or foreign_things(word, language) for word in capitalised)
+    return phrase.lower() if all(are_common) else None
 
 
 def gives_a_verdict(phrase: str) -> bool:

@@ -68,3 +68,31 @@ def test_a_fragment_or_a_detail_is_no_phrase(quote):
 def test_names_are_alike_whatever_their_case_order_and_endings():
     assert name_key("The app crashes") == name_key("crashing app")
     assert name_key("refund received") != name_key("refund not received")
+
+
+def foreign_names(language, texts, cosines):
+    vectors = np.array([[near, (1 - near**2) ** 0.5] for near in cosines.values()])
+    catalogue = Catalogue(list(cosines), vectors, np.ones(len(cosines)))
+    quotes = [Quote(text, key, 0.9, language) for key, text in enumerate(texts)]
+    return [name.text for name in names_for("complaint", CENTRE, quotes, catalogue)]
+
+
+@pytest.mark.parametrize(
+    ("language", "texts"),
+    [
+        ("es", ["la batería no dura nada", "se gasta la batería y", "adiós batería en dos horas"]),
+        ("de", ["der Akku ist sofort leer", "saugt den Akku leer und", "Akku hält nicht"]),
+        ("ja", ["電池がすぐ切れるので", "バッテリーの減りが早い", "電池が一日もちません"]),
+    ],
+)
+def test_an_english_name_must_be_borne_out_by_words_in_another_language(language, texts):
+    assert foreign_names(language, texts, {"driver was late": 0.7, "poor battery": 0.65})[0] == "poor battery"
+    assert foreign_names(language, texts, {"driver was late": 0.7})[:1] == ["problems with the battery"]
+
+
+def test_a_foreign_phrase_is_a_name_only_if_several_wrote_it_and_it_names_nobody():
+    far = {"driver was late": 0.2}
+    assert foreign_names("es", ["El horno no calienta"] * 3, far)[0] == "el horno no calienta"
+    assert foreign_names("es", ["el que no y", "de la que", "lo que es"], far) == []
+    assert not any("juan" in name for name in foreign_names("es", ["Juan no escucha"] * 3, far))
+    assert foreign_names("ja", ["田中さんが失礼"] * 3, far) == []
