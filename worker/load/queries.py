@@ -1,7 +1,6 @@
 """Runs the query of `--from-sql`, without ever writing to its database."""
 
 import logging
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,13 +13,12 @@ import sqlalchemy as sa
 from reviewmill.dumps.urls import mark_of, reaching, secrets_among
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import QuerySettings
-from reviewmill.settings.worker import is_url
+from reviewmill.settings.worker import has_bare_at, is_url
 from reviewmill.worker.store.dialects.sqlite import Sqlite
 
 PAGE_ROWS = 1000
 
 _READ_ONLY = dict.fromkeys(("postgresql", "mysql", "mariadb", "oracle"), "SET TRANSACTION READ ONLY")
-_BARE_AT = re.compile(r"://[^:/]*:[^@]*@.*@|\?.*@")  # Part of a password would be taken for the host.
 _REMEDY = "Check --from-sql, and that --select is one SELECT that changes nothing."
 
 logging.getLogger("sqlalchemy").addHandler(logging.NullHandler())  # Its pool logs drivers' errors whole.
@@ -90,7 +88,7 @@ def _parse(location: str) -> sa.URL:
         url = sa.make_url(location) if is_url(location) else sa.URL.create("sqlite", database=location)
     except (sa.exc.ArgumentError, ValueError):
         url = None
-    if not url or (url.host and _BARE_AT.search(location)):
+    if not url or (url.host and has_bare_at(location)):
         raise ReviewmillError(
             "--from-sql is not a valid URL. Give a SQLite file's path, or DIALECT://USER:PASSWORD@HOST/NAME "
             "with the password, and any other @, percent-encoded."

@@ -12,7 +12,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.settings.worker import is_url
+from reviewmill.settings.worker import has_bare_at, is_url
 from reviewmill.worker.store.dialects import Dialect, ErrorKind
 from reviewmill.worker.store.dialects.sqlite import Sqlite
 from reviewmill.worker.store.upgrade import is_current, is_ours, upgrade
@@ -248,7 +248,7 @@ def _choose_dialect(location: str) -> Dialect:
     if not is_url(location):
         return _sqlite(location)
 
-    forms = "Give a file's path, or postgresql://USER:PASSWORD@HOST/NAME with any @ in the password as %40."
+    forms = "Give a file's path, or postgresql://USER:PASSWORD@HOST/NAME with any other @ written as %40."
     try:
         url = sa.make_url(location)
     except (sa.exc.ArgumentError, ValueError):
@@ -259,7 +259,7 @@ def _choose_dialect(location: str) -> Dialect:
         return _sqlite(url.database or "")
     if backend not in ("postgres", "postgresql"):
         raise ReviewmillError(f"reviewmill stores in SQLite or PostgreSQL, not in {backend}. {forms}")
-    if "@" in f"{url.host}{url.database}":  # Part of the password would be shown as the host.
+    if has_bare_at(location) or "@" in f"{url.host}{url.database}":
         raise ReviewmillError(f"--db is not a valid URL. {forms}")
 
     from reviewmill.worker.store.dialects.postgres import Postgres  # psycopg is slow to import.

@@ -5,11 +5,17 @@ import re
 from pydantic import BaseModel, Field
 
 _URL = re.compile(r"://|password=|^(postgres(ql)?|sqlite)(\+\w+)?(:|//)|:.*@|^[\w.-]+:\d+/", re.IGNORECASE)
+_BARE_AT = re.compile(r"://[^:/]*:[^@]*@.*@|\?.*@")
 
 
 def is_url(db: str) -> bool:
     """Even a mistyped one is no path, or its password would be shown, or stored as the name of a file."""
     return _URL.search(db) is not None
+
+
+def has_bare_at(url: str) -> bool:
+    """Whether an @ stands where part of a password could be taken for the host, and shown."""
+    return _BARE_AT.search(url) is not None
 
 
 class WorkerSettings(BaseModel):

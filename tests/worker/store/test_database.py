@@ -14,6 +14,7 @@ from tests.worker.sites import eventually
     [
         ("mysql://me:hunter2@127.0.0.1/reviews", "not in mysql"),
         ("postgresql://me:hunter@2@127.0.0.1/reviews", "%40"),
+        ("postgresql://me:a@hunter/c?d@127.0.0.1/reviews", "%40"),
         ("postgresql://me:hunter2@127.0.0.1:port/reviews", "not a valid URL"),
         ("postgresql:/me:hunter2@127.0.0.1/reviews", "not a valid URL"),
         ("postgres:reviews", "not a valid URL"),
