@@ -127,6 +127,8 @@ class Recipe(BaseModel):
     """How many units of each feed-forward layer a BERT or RoBERTa keeps. Fewer score faster."""
     blend: float = Field(default=0, ge=0, lt=1)
     """The share of the backbone checkpoint's weights that is mixed back in at the end, against forgetting."""
+    sheet_blend: float = Field(default=0, ge=0, lt=1)
+    """The same, where the data is a sheet of corrections and the encoder keeps its shape."""
     sentence_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """The Hugging Face model whose embeddings of theme names `statements` learns to give."""
     languages: tuple[str, ...] | None = None
@@ -138,6 +140,8 @@ class Recipe(BaseModel):
     step_tokens: int = Field(default=1000, gt=0)
     batch: PositiveInt | None = None
     """Texts in a step, in place of `step_tokens`."""
+    least_steps: int = Field(default=0, ge=0)
+    """Where the data would give fewer, steps are made smaller, and then passes are added."""
     optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
     schedule: Literal["linear", "constant", "polynomial"] = "linear"
     rate: float = Field(default=5e-5, gt=0)
@@ -199,12 +203,16 @@ class Recipe(BaseModel):
             raise ValueError("a word-level model takes no backbone, frozen_layers, adapters, lora or paired")
         if sum(map(bool, (self.adapters, self.lora, self.feed_forward))) > 1:
             raise ValueError("choose one of adapters, lora and feed_forward")
-        is_pruned = self.layers or self.vocabulary or self.feed_forward
-        if self.blend and (self.words or self.adapters or self.lora or is_pruned or self.paired):
+        if self.blend and not self.keeps_shape:
             raise ValueError("blend goes with none of words, adapters, lora, paired and a pruned encoder")
         if self.patience and not self.keep_best:
             raise ValueError("patience needs keep_best, which says what counts as better")
         return self
+
+    @property
+    def keeps_shape(self) -> bool:
+        pruning = self.layers, self.vocabulary, self.feed_forward
+        return not any((self.words, self.adapters, self.lora, self.paired, *pruning))
 
     def changed(self, changes: Mapping[str, object]) -> "Recipe":
         return _validated(self.model_dump(), changes, "The recipe")

@@ -7,7 +7,7 @@ import shutil
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -21,7 +21,7 @@ from reviewmill.settings.models import Device
 from reviewmill.trainer.data.checks import labelled_tasks, languages_of, report_misaligned
 from reviewmill.trainer.data.corpus import OWN_LABELS, Part, Sources, read_parts
 from reviewmill.trainer.data.leakage import write_fingerprints
-from reviewmill.trainer.data.sampling import Sample, held_out_samples, plan_samples
+from reviewmill.trainer.data.sampling import Sample, held_out_samples, plan_samples, with_enough_steps
 from reviewmill.trainer.distill.completion import completed, is_partial
 from reviewmill.trainer.distill.teacher import Teacher
 from reviewmill.trainer.evaluation.measuring import predict_labelled
@@ -83,6 +83,8 @@ def train(run: Run) -> Outcome:
         if any(map(is_partial, parts)) and (start := checkpoint_of(run.recipe)):
             model = pipeline_of(start, run.device)
             parts = [completed(part, model) if is_partial(part) else part for part in parts]
+            if run.recipe.keeps_shape and not run.recipe.blend:
+                run = replace(run, recipe=run.recipe.changed({"blend": run.recipe.sheet_blend}))
         if run.teacher:
             parts = list(Teacher(run.teacher, run.recipe, unfinished, run.device).add_labels(parts))
 
@@ -143,6 +145,10 @@ def _fit(run: Run, recipe: Recipe, parts: Sequence[Part], folder: Path) -> _Fitt
     backbone = load_backbone(recipe, (example.text for part in parts for example in part.labelled_for(tasks)))
     model = JointModel(backbone, tasks, recipe)
 
+    if recipe.least_steps:
+        texts = (sample.example.text for sample in plan_samples(parts, model.heads, recipe))
+        lengths = (len(backbone.tokenizer.tokenize(text).ids) + 1 for text in texts)
+        recipe = model.recipe = with_enough_steps(recipe, lengths)
     samples = plan_samples(parts, model.heads, recipe)
     held_out = held_out_samples(parts, model.heads, recipe, MOST_CHECKED)
     if run.trials and not held_out:
@@ -159,8 +165,9 @@ def _fit(run: Run, recipe: Recipe, parts: Sequence[Part], folder: Path) -> _Fitt
     if recipe.class_weights:
         model.balance([sample.example for sample in samples])
     if recipe.feed_forward:
-        texts = [sample.example.text for sample in samples[:NARROWING_SAMPLE]]
-        narrow_backbone(backbone, recipe.feed_forward, texts)
+        narrow_backbone(
+            backbone, recipe.feed_forward, [each.example.text for each in samples[:NARROWING_SAMPLE]]
+        )
 
     log.info(f"Training {', '.join(model.heads)} on {len(samples):,} texts, repeats included.")
     return _Fitted(model, samples, fit(model.to(device), samples, held_out, folder))

@@ -1,9 +1,9 @@
 """What a run learns from, in order: every pass over every file, with any varied copies."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, zip_longest
+from itertools import accumulate, chain, islice, zip_longest
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from reviewmill.errors import ReviewmillError
 from reviewmill.trainer.data.corpus import Part
 from reviewmill.trainer.data.examples import Example
 from reviewmill.trainer.recipe import Augmentation, DataSet, Recipe
+
+SMALLEST_STEP = 200
+MOST_PASSES = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,18 @@ def plan_samples(parts: Sequence[Part], tasks: Collection[str], recipe: Recipe) 
     samples += copies
     times += random.random(len(copies)).tolist()
     return [samples[index] for index in np.argsort(times)]
+
+
+def with_enough_steps(recipe: Recipe, lengths: Iterable[int]) -> Recipe:
+    """`lengths` holds the tokens of each planned sample. A few texts would otherwise be a step or two."""
+    tokens = 0
+    for tokens in accumulate(lengths):
+        if recipe.batch or tokens >= recipe.least_steps * recipe.step_tokens:
+            return recipe
+
+    step_tokens = max(tokens // recipe.least_steps, min(SMALLEST_STEP, recipe.step_tokens))
+    times = min(recipe.least_steps * step_tokens / tokens, MOST_PASSES / recipe.epochs)
+    return recipe.model_copy(update={"step_tokens": step_tokens, "epochs": recipe.epochs * max(times, 1)})
 
 
 def held_out_samples(

@@ -37,7 +37,7 @@ def _with_findings(example: Example, found: Found) -> Example:
         places = [(each.field, each.span) for each in statements]
         places += [(each.field, each.span) for each in denied if each.task == "statements"]
         statements += tuple(
-            Statement(each.field, each.span, each.label)
+            Statement(each.field, each.span, each.label, vector=each.vector)
             for each in found.get("statements", ())
             if each.span
             and each.label

@@ -10,13 +10,16 @@ from reviewmill.dumps.cleaning import clean_text
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.ratings import sentiment_named
 from reviewmill.inference.text.sentences import Span
-from reviewmill.inference.text.windows import straightened
+from reviewmill.inference.text.windows import UNSPACED, straightened
 from reviewmill.trainer.data.examples import Aspect, Denial, Example, Statement, certain
 
 TERM_COLUMNS = ("term", "aspect", "aspect_term")
 QUOTE_COLUMNS = ("quote", "statement")
 POLARITY_COLUMNS = ("polarity", "sentiment", "label")
 DENIED = "none"
+
+_LETTER = rf"[^\W{UNSPACED}]"
+_WORD_EDGE = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
 
 Cells = Mapping[str, str]
 """A row's other columns, by their names in lower case."""
@@ -60,7 +63,7 @@ class _Labels:
     ) -> tuple[Field, Span]:
         """Of the places that no earlier row took: the nearest to `start_char`, or else the first."""
         spaced = r"\s+".join(map(re.escape, straightened(clean_text(words)).split()))
-        pattern = re.compile(rf"(?<!\w){spaced}(?!\w)", re.IGNORECASE)
+        pattern = re.compile(rf"{_WORD_EDGE}{spaced}{_WORD_EDGE}", re.IGNORECASE)
         places = [
             (name, each.span())
             for name in fields
