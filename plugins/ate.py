@@ -24,7 +24,7 @@ class AspectTerms(HeadAnalyzer):
 
     def find(self, head: "LoadedHead", reviews: Sequence[EncodedReview]) -> Iterable[list[Finding]]:
         tags = head.tag([each.text for each in reviews])
-        terms = tags.phrases()
+        terms = tags.phrases(head.term_threshold)
         if any(each.review.pros or each.review.cons for each in reviews):
             terms = list(map(_with_listed_terms, reviews, terms, tags.phrases(LISTED_THRESHOLD)))
 

@@ -127,10 +127,10 @@ class Recipe(BaseModel):
     """How many units of each feed-forward layer a BERT or RoBERTa keeps. Fewer score faster."""
     blend: float = Field(default=0, ge=0, lt=1)
     """The share of the backbone checkpoint's weights that is mixed back in at the end, against forgetting."""
-    sheet_blend: float = Field(default=0, ge=0, lt=1)
-    """The same, where the data is a sheet of corrections and the encoder keeps its shape."""
     sentence_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """The Hugging Face model whose embeddings of theme names `statements` learns to give."""
+    term_threshold: float | None = Field(default=None, gt=0, lt=1)
+    """The probability at which a word is tagged as a term. By default, that of the backbone's head."""
     languages: tuple[str, ...] | None = None
     """Those that the checkpoint will score. By default, English and any that the data has much of."""
 
@@ -203,16 +203,12 @@ class Recipe(BaseModel):
             raise ValueError("a word-level model takes no backbone, frozen_layers, adapters, lora or paired")
         if sum(map(bool, (self.adapters, self.lora, self.feed_forward))) > 1:
             raise ValueError("choose one of adapters, lora and feed_forward")
-        if self.blend and not self.keeps_shape:
+        is_pruned = self.layers or self.vocabulary or self.feed_forward
+        if self.blend and (self.words or self.adapters or self.lora or is_pruned or self.paired):
             raise ValueError("blend goes with none of words, adapters, lora, paired and a pruned encoder")
         if self.patience and not self.keep_best:
             raise ValueError("patience needs keep_best, which says what counts as better")
         return self
-
-    @property
-    def keeps_shape(self) -> bool:
-        pruning = self.layers, self.vocabulary, self.feed_forward
-        return not any((self.words, self.adapters, self.lora, self.paired, *pruning))
 
     def changed(self, changes: Mapping[str, object]) -> "Recipe":
         return _validated(self.model_dump(), changes, "The recipe")

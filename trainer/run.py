@@ -7,7 +7,7 @@ import shutil
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -81,10 +81,7 @@ def train(run: Run) -> Outcome:
     with _claimed(run.out) as unfinished:
         parts = read_parts(run.recipe, run.sources)
         if any(map(is_partial, parts)) and (start := checkpoint_of(run.recipe)):
-            model = pipeline_of(start, run.device)
-            parts = [completed(part, model) if is_partial(part) else part for part in parts]
-            if run.recipe.keeps_shape and not run.recipe.blend:
-                run = replace(run, recipe=run.recipe.changed({"blend": run.recipe.sheet_blend}))
+            parts = completed(parts, start, run.device)
         if run.teacher:
             parts = list(Teacher(run.teacher, run.recipe, unfinished, run.device).add_labels(parts))
 
@@ -145,8 +142,8 @@ def _fit(run: Run, recipe: Recipe, parts: Sequence[Part], folder: Path) -> _Fitt
     backbone = load_backbone(recipe, (example.text for part in parts for example in part.labelled_for(tasks)))
     model = JointModel(backbone, tasks, recipe)
 
-    if recipe.least_steps:
-        texts = (sample.example.text for sample in plan_samples(parts, model.heads, recipe))
+    if recipe.least_steps and (own := [part for part in parts if part.source.epochs is None]):
+        texts = (sample.example.text for sample in plan_samples(own, model.heads, recipe))
         lengths = (len(backbone.tokenizer.tokenize(text).ids) + 1 for text in texts)
         recipe = model.recipe = with_enough_steps(recipe, lengths)
     samples = plan_samples(parts, model.heads, recipe)

@@ -13,7 +13,7 @@ from reviewmill.inference.checkpoints import (
     MANIFEST,
     EncoderManifest,
     WordModel,
-    bundled_checkpoint,
+    bundled_checkpoints,
     find_head,
     heads_in,
 )
@@ -92,7 +92,7 @@ def load_backbone(recipe: Recipe, texts: Iterable[str] = ()) -> Backbone:
 
 def checkpoint_of(recipe: Recipe) -> Path | None:
     """The checkpoint that the recipe trains further, if it does."""
-    folder = bundled_checkpoint() if recipe.backbone == "bundled" else Path(recipe.backbone)
+    folder = bundled_checkpoints().get(recipe.backbone, Path(recipe.backbone))
     return folder if not recipe.words and any(folder.glob(f"*/{MANIFEST}")) else None
 
 

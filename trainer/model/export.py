@@ -4,6 +4,7 @@ import inspect
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import save_file
@@ -34,7 +35,15 @@ def write_checkpoint(model: JointModel, sample: Sequence[str], languages: Sequen
             languages=tuple(languages),
             design=design,
             titles=model.reads_titles(task),
+            **(_term_settings(model) if task == "ate" else {}),
         ).seal(folder)
+
+
+def _term_settings(model: JointModel) -> dict[str, Any]:
+    threshold, start = model.recipe.term_threshold, model.backbone.checkpoint
+    if not threshold and start and model.heads["ate"].is_inherited:
+        threshold = HeadManifest.read(start / "ate").term_threshold
+    return {"term_threshold": threshold} if threshold else {}
 
 
 def _write_encoder(backbone: Backbone, sample: Sequence[str], folder: Path) -> EncoderManifest:

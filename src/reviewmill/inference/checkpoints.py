@@ -120,6 +120,8 @@ class HeadManifest(Manifest, frozen=True):
     """What the trainer needs to build the same head, where it is not the usual one."""
     titles: bool = False
     """Whether it reads a review's title as well as its text."""
+    term_threshold: float = 0.35
+    """For `ate`, the probability at which a word is tagged. It gave the best F1 on held-out data."""
 
 
 @dataclass(frozen=True, eq=False)

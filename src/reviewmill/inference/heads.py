@@ -25,9 +25,8 @@ from reviewmill.inference.text.windows import Booleans, Floats, Integers, paired
 from reviewmill.inference.theme_names import as_bytes
 from reviewmill.settings.models import ModelSettings
 
-# The probabilities at which a word is tagged. They gave the best F1 on held-out data.
-TERM_THRESHOLD = 0.35
 OPINION_THRESHOLD = 0.5
+"""The probability at which a word is tagged. It gave the best F1 on held-out data."""
 
 
 class Phrase(NamedTuple):
@@ -42,7 +41,7 @@ class Tags:
     probabilities: Floats
     joined: JoinedTexts
 
-    def phrases(self, threshold: float = TERM_THRESHOLD) -> list[list[Phrase]]:
+    def phrases(self, threshold: float) -> list[list[Phrase]]:
         """Those of each text."""
         [tagged] = (self.probabilities[:, OUTSIDE] < 1 - threshold).nonzero()
         tags = self.probabilities[tagged]
@@ -85,6 +84,7 @@ class LoadedHead:
     def __init__(self, checkpoint: HeadCheckpoint, settings: ModelSettings) -> None:
         checkpoint.manifest.verify(checkpoint.folder)
         self._checkpoint = checkpoint
+        self.term_threshold = checkpoint.manifest.term_threshold
         self.use(load_encoder(checkpoint.encoder_folder, settings))
 
     def use(self, encoder: Encoder) -> None:
