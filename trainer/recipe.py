@@ -27,6 +27,7 @@ from reviewmill.wording import explain_invalid
 StarShares = tuple[float, float, float, float, float]
 Measure = Literal["loss", "accuracy", "F1"]
 
+USUAL_EPOCHS = 3
 RECIPES = Path(__file__).parent / "recipes"
 
 
@@ -60,8 +61,8 @@ class DataSet(BaseModel):
     star_shares: StarShares | None = None
     """Those to expect in dumps of this file's kind, in place of the recipe's."""
     pretokenised: bool = False
-    quotes_only: bool = False
-    """Its texts are nothing but statements, so their themes are learnt, and not where they stand."""
+    themes_only: bool = False
+    """Themes are learnt from it, and spans are not: it marks only some, or has nothing between them."""
     foreign: bool = False
     """The sentence encoder cannot read its language, so a statement learns its theme's name alone."""
     translation_of: Path | None = None
@@ -134,14 +135,15 @@ class Recipe(BaseModel):
     languages: tuple[str, ...] | None = None
     """Those that the checkpoint will score. By default, English and any that the data has much of."""
 
-    epochs: float = Field(default=3, gt=0)
+    epochs: PositiveFloat | None = None
+    """By default 3, or more where `least_steps` calls for it."""
     phrase_epochs: float = Field(default=0, ge=0)
     """Passes over the labelled phrases inside the training sentences, as SST's trees have."""
     step_tokens: int = Field(default=1000, gt=0)
     batch: PositiveInt | None = None
     """Texts in a step, in place of `step_tokens`."""
     least_steps: int = Field(default=0, ge=0)
-    """Where the data would give fewer, steps are made smaller, and then passes are added."""
+    """Where the data would give fewer, steps are made smaller."""
     optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
     schedule: Literal["linear", "constant", "polynomial"] = "linear"
     rate: float = Field(default=5e-5, gt=0)

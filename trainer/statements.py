@@ -96,7 +96,7 @@ class Statements(Task):
                     if each.field == field
                 }
                 ranges = {(start, end): each for (start, end), each in ranges.items() if start < end}
-                if not sample.source.quotes_only:
+                if not sample.source.themes_only:
                     kinds = [(within, each.kind) for within, each in ranges.items()]
                     tags[first : first + len(tokens.ids)] = to_statement_tags(kinds, len(tokens.ids))
                 group = group_of(sample.source, sample.example)

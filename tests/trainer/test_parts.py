@@ -15,7 +15,7 @@ from reviewmill.inference.engines.torch.packing import encode_packed
 from reviewmill.trainer.data.augmentation import vary
 from reviewmill.trainer.data.corpus import Part
 from reviewmill.trainer.data.examples import Aspect, Example, certain
-from reviewmill.trainer.data.sampling import plan_samples
+from reviewmill.trainer.data.sampling import plan_samples, with_enough_steps
 from reviewmill.trainer.evaluation.measuring import measure
 from reviewmill.trainer.evaluation.predictions import Prediction
 from reviewmill.trainer.loop.optimizer import learning_rate_factor
@@ -130,3 +130,21 @@ def test_a_skipped_review_counts_as_wrong():
     ]
     scores = measure(predictions)["stars"]
     assert (scores["accuracy"], scores["within one"]) == pytest.approx((1 / 3, 2 / 3))
+
+
+def test_braces_in_a_recipes_path_stand_for_a_set_each():
+    recipe = Recipe(sets=[{"path": "apps-{de,fr}.jsonl", "labels": "{}.jsonl"}], test_sets=["{a,b}.xml"])
+    assert [(str(each.path), str(each.labels)) for each in recipe.sets] == [
+        ("apps-de.jsonl", "de.jsonl"),
+        ("apps-fr.jsonl", "fr.jsonl"),
+    ]
+    assert list(map(str, recipe.test_sets)) == ["a.xml", "b.xml"]
+
+
+@pytest.mark.parametrize(
+    ("tokens", "step_tokens", "epochs"),
+    [(500_000, 1000, None), (100_000, 500, 3), (10_000, 200, 12), (300, 50, 40)],
+)
+def test_little_data_is_learnt_in_smaller_steps_and_then_in_more_passes(tokens, step_tokens, epochs):
+    recipe = with_enough_steps(Recipe(least_steps=200), [100] * (tokens // 100))
+    assert (recipe.step_tokens, recipe.epochs) == (step_tokens, pytest.approx(epochs))

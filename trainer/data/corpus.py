@@ -9,7 +9,7 @@ from pathlib import Path
 from reviewmill.settings.dumps import DumpSettings
 from reviewmill.trainer.data.examples import Example, respace
 from reviewmill.trainer.data.readers import Split, read_examples, read_splits, read_with_labels
-from reviewmill.trainer.recipe import DataSet, Recipe
+from reviewmill.trainer.recipe import USUAL_EPOCHS, DataSet, Recipe
 from reviewmill.trainer.tasks import TASKS
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ class Part:
         return "/".join((self.source.labels or self.source.path).parts[-2:])
 
     def epochs(self, recipe: Recipe) -> float:
-        return recipe.epochs if self.source.epochs is None else self.source.epochs
+        return (recipe.epochs or USUAL_EPOCHS) if self.source.epochs is None else self.source.epochs
 
     def labelled_for(self, tasks: Collection[str]) -> list[Example]:
         """The training examples that have labels for any of the tasks."""

@@ -10,10 +10,11 @@ import numpy as np
 from reviewmill.errors import ReviewmillError
 from reviewmill.trainer.data.corpus import Part
 from reviewmill.trainer.data.examples import Example
-from reviewmill.trainer.recipe import Augmentation, DataSet, Recipe
+from reviewmill.trainer.recipe import USUAL_EPOCHS, Augmentation, DataSet, Recipe
 
-SMALLEST_STEP = 200
-MOST_PASSES = 40
+SMALL_STEP, SMALLEST_STEP = 200, 50
+"""In tokens. Passes are added before a step shrinks below the first."""
+MOST_EPOCHS = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +56,11 @@ def with_enough_steps(recipe: Recipe, lengths: Iterable[int]) -> Recipe:
         if recipe.batch or tokens >= recipe.least_steps * recipe.step_tokens:
             return recipe
 
-    step_tokens = max(tokens // recipe.least_steps, min(SMALLEST_STEP, recipe.step_tokens))
-    times = min(recipe.least_steps * step_tokens / tokens, MOST_PASSES / recipe.epochs)
-    return recipe.model_copy(update={"step_tokens": step_tokens, "epochs": recipe.epochs * max(times, 1)})
+    passes = recipe.epochs or USUAL_EPOCHS
+    wanted = passes * recipe.least_steps * SMALL_STEP / tokens
+    epochs = recipe.epochs or min(max(wanted, passes), MOST_EPOCHS)
+    step_tokens = max(round(tokens * epochs / passes / recipe.least_steps), SMALLEST_STEP)
+    return recipe.model_copy(update={"step_tokens": min(step_tokens, recipe.step_tokens), "epochs": epochs})
 
 
 def held_out_samples(

@@ -1,10 +1,12 @@
+import json
 from pathlib import Path
 
 import pytest
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.trainer.data.corpus import Sources, read_parts
-from reviewmill.trainer.data.readers import read_examples, read_splits
+from reviewmill.trainer.data.readers import read_examples, read_splits, read_with_labels
+from reviewmill.trainer.data.readers.label_files import digest_of
 from reviewmill.trainer.recipe import Recipe
 
 XML = """<sentences><sentence><text>Fish &amp; chips, bad wine</text><aspectTerms>
@@ -116,3 +118,15 @@ def test_span_labels_may_be_typed_loosely(tmp_path):
     [example] = read_examples(path)
 
     assert (example.stars, example.aspects[0].sentiment, example.aspects[0].probability) == (2, "negative", 1)
+
+
+def test_a_label_file_may_mark_the_aspects_of_passages():
+    review = {"text": "We came at noon. The soup was cold."}
+    Path("reviews.jsonl").write_text(json.dumps(review))
+    passage = {"passage": [17, 35], "aspects": [[4, 8, "negative"]]}
+    Path("labels.jsonl").write_text(json.dumps([digest_of(review), passage]))
+
+    [example] = read_with_labels(Path("reviews.jsonl"), Path("labels.jsonl"))
+    assert [(example.text[slice(*each.span)], each.sentiment) for each in example.aspects] == [
+        ("soup", "negative")
+    ]

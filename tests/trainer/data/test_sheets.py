@@ -7,7 +7,6 @@ from reviewmill.errors import ReviewmillError
 from reviewmill.trainer.data.corpus import Part
 from reviewmill.trainer.data.readers import read_examples
 from reviewmill.trainer.distill.completion import completed
-from reviewmill.trainer.evaluation.pipelines import pipeline_of
 from reviewmill.trainer.recipe import DataSet
 from tests.trainer.toys import command, evaluated
 
@@ -83,9 +82,27 @@ def test_a_row_denies_no_other_span_unless_it_says_none(joint):
     )
     examples = read_examples(sheet("text,term,polarity", f"{first},food,neutral", f"{second},screen,none"))
 
-    corrected, denied = completed(Part(DataSet(path="sheet"), examples, []), pipeline_of(joint, "cpu")).train
+    own, rehearsed = completed([Part(DataSet(path="sheet"), examples, [])], joint, "cpu")
+    corrected, denied = own.train
+    assert len(rehearsed.train) > 500
     assert terms(corrected) == [("food", "neutral"), ("staff", "positive")]
     assert terms(denied) == [("staff", "positive")]
+
+
+def test_a_few_corrections_are_learnt(joint):
+    rows = [f"Today the {thing} was superb.,{thing},negative" for thing in ("food", "staff", "screen")]
+    corrections = sheet("text,term,polarity", *rows)
+    assert evaluated(corrections, "--checkpoint", joint)["polarity"]["accuracy"] == 0
+
+    command(
+        "train", "joint", "--data", corrections, "--backbone", joint, "--out", "out", rate=2e-3, dev_share=0
+    )
+    assert evaluated(corrections, "--checkpoint", "out")["polarity"]["accuracy"] == 1
+
+
+def test_a_term_is_found_in_a_script_without_spaces():
+    [example] = read_examples(sheet("text,term,polarity", "このアプリは画面が暗い,画面,negative"))
+    assert terms(example) == [("画面", "negative")]
 
 
 def test_the_sheet_of_a_database_reads_back_as_the_models_own_answers():

@@ -16,6 +16,7 @@ from reviewmill.trainer.data.readers.spans import to_example
 log = logging.getLogger(__name__)
 
 STATEMENT_KEYS = ("field", "start", "end", "kind", "theme")
+ASPECT_KEYS = ("start", "end", "polarity")
 
 
 def digest_of(review: dict[str, Any]) -> str:
@@ -24,14 +25,13 @@ def digest_of(review: dict[str, Any]) -> str:
 
 
 def read_labelled_reviews(reviews: DumpFile, label_file: Path) -> Iterator[Example]:
-    """Those of the file's JSON lines that the label file has labels for."""
+    """Those of the file's JSON lines, or of their passages, that the label file has labels for."""
     try:
         rows = [json.loads(line) for line in label_file.read_text("utf-8").splitlines()]
-        labels = {digest: statements for digest, *statements in rows}
+        labels = {digest: marks for digest, *marks in rows}
         for review in map(json.loads, reviews.lines()):
-            if (found := labels.pop(digest_of(review), None)) is not None:
-                statements = [dict(zip(STATEMENT_KEYS, each, strict=True)) for each in found]
-                yield to_example(review | {"statements": statements}, str(label_file))
+            if (marks := labels.pop(digest_of(review), None)) is not None:
+                yield from (to_example(each, str(label_file)) for each in _records(review, marks))
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise ReviewmillError(
             f"{label_file} cannot be joined to {reviews.name}: {error}. Both must be JSON lines, and a "
@@ -40,3 +40,16 @@ def read_labelled_reviews(reviews: DumpFile, label_file: Path) -> Iterator[Examp
 
     if labels:
         log.warning(f"{len(labels):,} reviews of {label_file} are not in {reviews.name}, and are left out.")
+
+
+def _records(review: dict[str, Any], marks: list[Any]) -> list[dict[str, Any]]:
+    """A review's marks are its statements, as lists, or else passages with their aspects."""
+    if all(isinstance(each, list) for each in marks):
+        return [review | {"statements": [dict(zip(STATEMENT_KEYS, each, strict=True)) for each in marks]}]
+    return [
+        {
+            "text": review["text"][slice(*each["passage"])],
+            "aspects": [dict(zip(ASPECT_KEYS, aspect, strict=True)) for aspect in each["aspects"]],
+        }
+        for each in marks
+    ]
