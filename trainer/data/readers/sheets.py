@@ -10,7 +10,8 @@ from reviewmill.dumps.cleaning import clean_text
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.ratings import sentiment_named
 from reviewmill.inference.text.sentences import Span
-from reviewmill.inference.text.windows import UNSPACED, straightened
+from reviewmill.inference.text.scripts import UNSPACED
+from reviewmill.inference.text.windows import straightened
 from reviewmill.trainer.data.examples import Aspect, Denial, Example, Statement, certain
 
 TERM_COLUMNS = ("term", "aspect", "aspect_term")
