@@ -179,7 +179,10 @@ def languages(selection: Selection) -> list[str]:
     if read.total() - read["en"] <= NOTABLE_SHARE * covered.read:
         return []
 
-    remarks = [f"Read {by_language(read)}."]
+    unclear = covered.read - read.total()
+    remarks = [
+        f"Read {by_language(read)}" + (f"; the language of {unclear:,} is unclear." if unclear else ".")
+    ]
     if selection.grouping.by == "aspect" and read.total() - max(read.values()) > NOTABLE_SHARE * covered.read:
         remarks.append("Each language names its own aspects. Themes and topics count all languages together.")
     return [" ".join(remarks)]
