@@ -10,6 +10,7 @@ from importlib.resources import files
 from typing import Any
 
 from reviewmill.contract import Analyzer, Batch, Finding, hookimpl
+from reviewmill.inference.text.scripts import UNSPACED
 from reviewmill.inference.text.titles import readable_title
 
 GLANCE_CHARACTERS = 240
@@ -39,6 +40,8 @@ CHARACTER_SETS = {"ja": ("cp932",), "zh": ("gb2312", "big5"), "ru": ("koi8_r",)}
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?")
 _LINK = re.compile(r"(?:https?://|www\.|@)\S+")
 _NOT_LATIN = re.compile(r"[^\W\d_\x00-\u02ff\u1d00-\u1eff]+")
+_COMMON_SCRIPTS = f"[{UNSPACED}가-힣а-яء-ي]"
+_WORD_NOT_LATIN = re.compile(rf"({_COMMON_SCRIPTS})(?!\1){_COMMON_SCRIPTS}")  # No face or unit: ಥಥ, μΩ.
 _ELISION = re.compile(r"\b(?:[cdjlmnst]|qu|dell|all|nell|un)'(?=[aeiouhàéèê])")
 _DRAWN_OUT = re.compile(r"(.)\1{3,}")
 
@@ -113,7 +116,7 @@ def _other_script(passage: str, telltales: Counter[str]) -> list[str]:
     runs = _NOT_LATIN.findall(passage)
     # In bytes, because one Chinese character says as much as several Latin letters.
     is_most = 2 * len("".join(runs).encode()) > len("".join(_WORD.findall(passage)).encode())
-    return runs if is_most or (max(map(len, runs), default=0) > 1 and not telltales) else []
+    return runs if is_most or (not telltales and _WORD_NOT_LATIN.search(passage)) else []
 
 
 def _telltales(words: list[str], passage: str) -> Counter[str]:
