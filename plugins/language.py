@@ -53,7 +53,7 @@ class Language(Analyzer):
     def analyze(self, batch: Batch) -> Iterator[list[Finding]]:
         for review in batch.reviews:
             finding = identify(review.text)
-            if not finding and (title := readable_title(review.title)):
+            if not finding and _is_legible(review.text) and (title := readable_title(review.title)):
                 finding = identify(f"{title}\n{review.text}")
             yield [finding] if finding else []
 
@@ -81,6 +81,11 @@ def identify(text: str) -> Finding | None:
 def is_everyday(word: str) -> bool:
     """Whether it is one of the commonest words of reviews, in any language."""
     return word in _lexicon()
+
+
+def _is_legible(text: str) -> bool:
+    """No model reads a text that is not. With a language, it would seem to have been skipped for that."""
+    return any(unicodedata.category(each)[0] in "LNPS" for each in text.replace("\ufffd", ""))
 
 
 def _middle(text: str, length: int) -> str:

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from reviewmill import Review
+from reviewmill import Review, analyze
 from reviewmill.plugins.language import Language, identify
 from reviewmill.testing import check_contract, run_analyzer
 
@@ -89,6 +89,15 @@ def test_plain_english_loads_no_model(text):
 def test_the_title_settles_a_text_that_is_too_short():
     [[found], unclear] = run_analyzer(Language(), [Review("Super", title="Schnelle Lieferung"), "Super"])
     assert (found.label, unclear) == ("de", [])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("\ufffd\ufffd", ("skipped", None)), ("\uf8ff", ("skipped", None)), ("👍", ("scored", "en"))],
+)
+def test_a_review_that_is_skipped_for_its_characters_has_no_language(text, expected):
+    result = analyze(Review(text, title="Great app, love it"))
+    assert (result.status, result.language) == expected
 
 
 def test_it_keeps_the_contract():
