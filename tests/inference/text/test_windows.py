@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from reviewmill.inference.checkpoints import TOKENIZER, bundled_checkpoint
 from reviewmill.inference.text.windows import WindowTokenizer
@@ -36,6 +36,15 @@ def test_the_tokenizers_marks_in_a_review_are_plain_text(tokenizer):
 
 def test_a_thumb_up_and_a_thumb_down_read_differently(tokenizer):
     assert tokenizer.tokenize("👍").ids.tolist() != tokenizer.tokenize("👎").ids.tolist()
+
+
+@pytest.mark.parametrize("drops_spaces", [True, False])
+def test_sentencepiece_words_end_at_spaces_and_punctuation(drops_spaces):
+    backend = Tokenizer(models.Unigram([(piece, -1.0) for piece in ("▁a", "▁bad", "▁li", "d", ",")], 0))
+    splitters = [pre_tokenizers.WhitespaceSplit()] if drops_spaces else []
+    backend.pre_tokenizer = pre_tokenizers.Sequence([*splitters, pre_tokenizers.Metaspace()])
+
+    assert list(WindowTokenizer(backend, SIZE).tokenize("a bad lid,").starts_word) == [1, 1, 1, 0, 1]
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

@@ -120,9 +120,12 @@ def straightened(text: str) -> str:
 
 
 def _words_at(starts: Sequence[int], text: str) -> list[int]:
-    """The number of each token's word. To SentencePiece, "good," is one word, as is a line of Chinese."""
-    edges = [word.start() for word in _WORD.finditer(text)]
-    return [bisect_right(edges, start) for start in starts]
+    """The number of each token's word. To SentencePiece, "good," is one word, as is a line of Chinese.
+
+    Some tokenizers begin a token at the space before its word.
+    """
+    ends = [word.end() for word in _WORD.finditer(text)]
+    return [bisect_right(ends, start) for start in starts]
 
 
 def _windows(count: int, room: int, places: list[list[int]]) -> list[Span]:
