@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 
 import reviewmill
 from reviewmill import ReviewmillError, analyze
+from reviewmill.inference.checkpoints import HeadManifest, bundled_checkpoint
 from tests.pipeline.toys import PLUGIN, Toy, write_plugin
 
 MIXED = "The food is fantastic, but the prices were too high."
@@ -140,6 +142,25 @@ def test_a_plugin_is_set_up_once_until_its_file_changes(tmp_path, capsys):
 
     os.utime(write_plugin(tmp_path, source.replace("length", "size")), (0, 0))
     assert "size" in [row.label for row in analyze(MIXED, plugin=path).findings]
+
+
+def test_a_checkpoint_that_is_trained_again_holds_from_the_next_call(tmp_path):
+    head = shutil.copytree(bundled_checkpoint() / "ate", tmp_path / "ate")
+    assert analyze(MIXED, checkpoint=[tmp_path]).aspects
+
+    HeadManifest.read(head).model_copy(update={"term_threshold": 1.0}).seal(head)
+    assert not analyze(MIXED, checkpoint=[tmp_path]).aspects
+
+
+def test_kept_settings_do_not_follow_a_later_edit_of_what_was_given():
+    def topics(examples):
+        given = {"analyzers": {"topics": {"examples": examples}}, "aspects": ["food"]}
+        return [mention.topic for mention in analyze(MIXED, **given).aspects]
+
+    mine = {"meals": ["food"]}
+    assert topics(mine) == ["meals"]
+    mine["dishes"] = mine.pop("meals")
+    assert topics({"meals": ["food"]}) == ["meals"]
 
 
 def test_named_aspects_replace_the_models_own():

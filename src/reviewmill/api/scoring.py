@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -15,6 +16,7 @@ from reviewmill.api.results import Result, Results, make_result
 from reviewmill.contract import Analyzer, Review
 from reviewmill.dumps.cleaning import says_nothing
 from reviewmill.errors import ReviewmillError
+from reviewmill.inference.checkpoints import MANIFEST
 from reviewmill.pipeline import Pipeline, Plugin, assemble, discover, require_loaded
 from reviewmill.settings import PREFIX, SETTINGS_FILE, Settings, load_settings
 
@@ -100,12 +102,13 @@ def _settings(given: Mapping[str, Any]) -> Settings:
     """Loading them takes longer than scoring a short text, so they are kept until a source changes."""
     variables = [(name, os.environ[name]) for name in os.environ if name.upper().startswith(PREFIX)]
     sources = given, variables, SETTINGS_FILE.is_file() and SETTINGS_FILE.read_bytes(), Path.cwd()
-    return _kept(_loaded_settings, repr(sources), lambda: load_settings(**given))
+    return _kept(_loaded_settings, repr(sources), lambda: load_settings(**deepcopy(given)))
 
 
 def _configuration(settings: Settings) -> _Configuration:
-    """It is kept until the settings or a plugin's file change."""
+    """It is kept until the settings, a plugin's file or a checkpoint change."""
     files = [Path(name).expanduser() for name in settings.plugin]
+    files += [manifest for folder in settings.checkpoint for manifest in folder.glob(f"*/{MANIFEST}")]
     edits = [path.stat().st_mtime_ns for path in files if path.is_file()]
     key = (repr(settings), Path.cwd(), *edits)
 

@@ -179,7 +179,7 @@ class _Batch:
 
 
 def _set_up(analyzer: Analyzer) -> None:
-    # Noted on the analyzer itself, because the Python API makes a new pipeline of it for every call.
+    # Noted on the analyzer itself, because the Python API puts it in one pipeline after another.
     settings = [analyzer.settings] if analyzer.Settings else []
     if vars(analyzer).get("_set_up_with") == settings:
         return
