@@ -35,6 +35,7 @@ def test_a_term_carries_its_aspect_and_sentence():
         ("цена", "Цены высокие, но за эту цену ничего лучше нет.", ["Цены", "цену"]),
         ("habitación", "Las habitaciones están muy sucias.", ["habitaciones"]),
         ("電池", "この電池はすぐ切れます。", ["電池"]),
+        ("배터리", "배터리가 너무 빨리 닳아요.", ["배터리"]),
         ("wifi", "部屋のWiFiが遅いです。", ["WiFi"]),
     ],
 )

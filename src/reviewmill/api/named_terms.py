@@ -55,4 +55,6 @@ def _forms(term: str, language: str | None) -> str:
         )
     if is_unspaced(term):
         return "|".join(patterns[:2])
+    if "가" <= term[-1] <= "힣":  # Korean joins its particles to the noun.
+        return rf"\b{patterns[0]}"
     return rf"(?<![^\W{UNSPACED}])(?:{'|'.join(patterns)})(?![^\W{UNSPACED}])"
