@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from reviewmill import analyze
-from reviewmill.inference.checkpoints import HeadManifest, bundled_checkpoint
-from reviewmill.inference.routes import Routes, find_heads
+from reviewmill.inference.checkpoints import HeadManifest, bundled_checkpoint, find_heads
+from reviewmill.inference.routes import Routes
 from reviewmill.inference.theme_names import ThemeNames
 from reviewmill.pipeline import load_pipeline
 from reviewmill.plugins.ate import AspectTerms

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from reviewmill.contract import Analyzer, Batch, Field, Finding, Review, Skipped, languages_in
-from reviewmill.inference.checkpoints import HeadCheckpoint
-from reviewmill.inference.routes import Routes, find_heads
+from reviewmill.inference.checkpoints import HeadCheckpoint, find_heads
+from reviewmill.inference.routes import Routes
 from reviewmill.inference.text.sentences import Span
 from reviewmill.settings.models import ModelSettings
 

@@ -145,13 +145,17 @@ def heads_in(checkpoint: Path) -> list[str]:
     return names
 
 
-def find_head(analyzer: str, checkpoints: Sequence[Path]) -> HeadCheckpoint:
-    """The analyzer's head in the last checkpoint that has one, or else the bundled head."""
+def find_heads(analyzer: str, checkpoints: Sequence[Path]) -> list[HeadCheckpoint]:
+    """The analyzer's heads in these checkpoints, from the last one back, and then in the bundled ones."""
     places = [*reversed(checkpoints), *bundled_checkpoints().values()]
-    return read_head([place / analyzer for place in places if analyzer in heads_in(place)][0], places)  # noqa: RUF015
+    return [_read_head(place / analyzer, places) for place in places if analyzer in heads_in(place)]
 
 
-def read_head(folder: Path, places: Sequence[Path]) -> HeadCheckpoint:
+def find_head(analyzer: str, checkpoints: Sequence[Path]) -> HeadCheckpoint:
+    return find_heads(analyzer, checkpoints)[0]
+
+
+def _read_head(folder: Path, places: Sequence[Path]) -> HeadCheckpoint:
     """The head in a folder, with its encoder from whichever of those checkpoints has it."""
     manifest = HeadManifest.read(folder)
     for encoder in (place / "encoder" for place in places):

@@ -7,10 +7,9 @@ first head that lists it, and a head that lists none takes all that are left.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
-from reviewmill.inference.checkpoints import HeadCheckpoint, bundled_checkpoints, heads_in, read_head
+from reviewmill.inference.checkpoints import HeadCheckpoint, find_heads
 
 
 @dataclass(frozen=True)
@@ -32,12 +31,6 @@ class Routes:
         """None if no head knows the language."""
         takes_any = not (language and self.usual.manifest.languages)
         return self.by_language.get(language or "", self.usual if takes_any else None)
-
-
-def find_heads(analyzer: str, checkpoints: Sequence[Path]) -> list[HeadCheckpoint]:
-    """The analyzer's heads in these checkpoints and in the bundled ones, the foremost first."""
-    places = [*reversed(checkpoints), *bundled_checkpoints().values()]
-    return [read_head(place / analyzer, places) for place in places if analyzer in heads_in(place)]
 
 
 def split_by_bundled(counts: Mapping[str, int]) -> tuple[Counter[str], Counter[str]]:

@@ -222,14 +222,12 @@ def _quote(
 
     before, after = text[start:first].lstrip(), text[last:end].rstrip()
     return Quote(
-        *(
-            review.source,
-            review.review_id,
-            review.product_id,
-            review.day,
-            review.given_stars,
-            review.language,
-        ),
+        source=review.source,
+        review_id=review.review_id,
+        product_id=review.product_id,
+        day=review.day,
+        given_stars=review.given_stars,
+        language=review.language,
         text=before + text[first:last] + after,
         start=len(before),
         end=len(before) + last - first,
