@@ -15,8 +15,8 @@ _URL = re.compile(
 )
 _SECRET = re.compile(r"passw|pwd|secret|token|signature|credential|connection_?string|key$|^sig$", re.I)
 _SIGNING = re.compile(
-    r"x-(amz|goog|oss)-.*|.*(auth|hmac|accessid|keyid|expir).*|key-pair-id|policy|exp|nonce|jwt|"
-    r"s(v|s|rt?|pr?|e|t|ip?|dd|k\w+)",  # An Azure shared access signature.
+    r"x-(amz|goog|oss)-.*|.*(auth(?!or)|authori[sz]|hmac|accessid|keyid|expir).*|key-pair-id|policy|exp|nonce|jwt|"
+    r"s(v|s|rt?|pr?|es?|t|ip?|dd|cid|k[tesv]|\w+[ot]id)",  # An Azure shared access signature.
     re.IGNORECASE,
 )
 _IN_TEXT = re.compile(r"""(?<=://)\S*@|[^\s/:'"]*:(?!//)\S*@|\?\S*=[^\s'"]*|\b(password|pwd)=\S*""", re.I)

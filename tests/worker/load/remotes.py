@@ -64,6 +64,8 @@ class Remote:
 
 class Web(Remote):
     answers_head = True
+    tag: str | None = None
+    """The ETag of every file."""
     cuts: str | None = None
     """The name of a file of which only half is sent."""
     redirect: str | None = None
@@ -94,7 +96,14 @@ def web(folder: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Web]:
             )
             if not is_known or (self.command == "HEAD" and not remote.answers_head):
                 return self.send_error(403)
+            if remote.tag and self.headers["If-None-Match"] == remote.tag:
+                return self.send_error(304)
             return super().send_head()
+
+        def end_headers(self):
+            if remote.tag:
+                self.send_header("ETag", remote.tag)
+            super().end_headers()
 
         def copyfile(self, source, destination):
             content, path = source.read(), urlsplit(self.path).path

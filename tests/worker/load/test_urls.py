@@ -2,13 +2,14 @@
 
 import gzip
 import io
+import os
 import sys
 import tempfile
 import zipfile
 
 import pytest
 
-from reviewmill.dumps.urls import without_secrets
+from reviewmill.dumps.urls import mark_of, without_secrets
 from reviewmill.errors import ReviewmillError
 from reviewmill.worker.forgetting import forget_load, forget_source
 from tests.servers import free_port
@@ -99,7 +100,7 @@ def test_a_cut_download_stores_nothing_and_then_takes_its_turn(ledger, web, monk
 
 def test_a_signed_url_is_the_same_object_every_night_and_another_page_is_not(ledger, web):
     web.put("export.csv", day(1))
-    web.answers_head = False
+    web.answers_head, web.tag = False, '"one"'
     url = web.url.replace(LOGIN, "") + "/export.csv"
 
     assert ledger.load_file(f"{url}?se=monday&sig=s3cr%2Fone").file == url
@@ -109,6 +110,22 @@ def test_a_signed_url_is_the_same_object_every_night_and_another_page_is_not(led
     pages = [ledger.load_file(f"{url}?shop=s3cr{page}&sig=s3cr") for page in (1, 2)]
     assert len({url, *(page.file for page in pages)}) == 3
     assert ledger.take(f"{url}?sig=s3cr3&shop=s3cr1").finished == [pages[0].id]
+
+
+def test_a_parameter_that_chooses_reviews_is_not_taken_for_part_of_a_signature():
+    assert all(mark_of([(name, "7")]) for name in ("sku", "skip", "author", "author_id", "shop"))
+    assert not mark_of((name, "7") for name in ("skoid", "sktid", "ske", "Authorization", "oauth_nonce"))
+
+
+def test_an_older_file_in_the_place_of_a_newer_one_is_fetched(ledger, web):
+    web.answers_head = False
+    web.put("a.csv", day(1))
+    ledger.take(url := f"{web.url}/a.csv")
+    assert ledger.take(url).unchanged
+
+    web.put("a.csv", day(2))
+    os.utime(web.folder / "a.csv", (1e9, 1e9))
+    assert counts(ledger.load_file(url)) == (1, 0, 0)
 
 
 def test_a_named_url_is_loaded_again_for_other_options_or_once_forgotten(ledger, web):
@@ -178,7 +195,7 @@ def test_no_failure_shows_a_secret(laptop, web):
         f"{web.url}/",
         f"http://feed:s3cr@{closed}/a.csv?sig=s3cr",
         f"http://s3cr@{closed}/",
-        f"http://feed:12/s3cr@{closed}/a.csv",
+        f"http://{closed}/s3cr@{closed}/a.csv",  # The user is 127.0.0.1, and the password has a slash.
         "http://feed:s3cr@127.0.0.1:port/a.csv?sig=s3cr",
         f"http:/feed:s3cr@{closed}/a.csv?sig=s3cr",
         f"feed:s3cr@{closed}:a.csv",

@@ -26,6 +26,7 @@ from reviewmill.dumps.urls import Url, mark_of, reaching
 
 DEEPEST_INDEX = 6
 _AS_WRITTEN = "%/:=&?~+!$,;'@()*[]"  # To encode a signed URL anew could spoil its signature.
+_TAGGED = "ETag "
 
 
 def listing_at(url: Url, back_end: BackEnd) -> Listing:
@@ -92,15 +93,17 @@ async def _download(system: Any, address: str, known_stamp: str | None) -> Downl
         async with request("HEAD") as response:
             if response.ok and _stamp(response.headers) == known_stamp:
                 return None
-            if not response.ok:  # As when the URL is signed for GET alone.
-                condition, value, *_ = known_stamp.split("\n")
-                headers[condition] = value
+        # HEAD fails if the URL is signed for GET alone. If-Modified-Since would miss an older file.
+        if not response.ok and known_stamp.startswith(_TAGGED):
+            headers["If-None-Match"] = known_stamp.removeprefix(_TAGGED)
 
     async with request("GET", headers=headers) as response:
         if response.status == 304 and known_stamp:
             return None
         if response.status not in (200, 203):
             raise OSError(f"the server answered {response.status} {response.reason}")
+        if known_stamp and _stamp(response.headers) == known_stamp:
+            return None
 
         content = Spool()
         try:
@@ -115,8 +118,7 @@ async def _download(system: Any, address: str, known_stamp: str | None) -> Downl
 
 
 def _stamp(headers: Mapping[str, str]) -> str | None:
-    """Its first two lines make the header of a conditional request."""
     if tag := headers.get("ETag"):
-        return f"If-None-Match\n{tag}"
+        return _TAGGED + tag
     time = headers.get("Last-Modified")
-    return time and f"If-Modified-Since\n{time}\n{headers.get('Content-Length')}"
+    return time and f"{time} {headers.get('Content-Length')}"
