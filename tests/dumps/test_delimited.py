@@ -175,6 +175,9 @@ def test_a_footer_is_rejected_unless_reviews_may_look_like_it(read):
     assert read(table + "Unrated,,\nRated,4,\nUnrated too,,\n").rejects == []
     assert read(table + footer, date_column="none").rejects == []
 
+    lines = '{"text": "Lid", "stars": 4, "date": "2026-03-01"}\n' * 3 + '{"text": "Unrated"}\n'
+    assert read(lines, "reviews.jsonl").texts[-1] == "Unrated"
+
 
 @pytest.mark.parametrize("error", ["Internal Server Error", "Error 429: too many requests, try again.\n"])
 def test_a_one_line_error_is_no_review(read, refusal, error):

@@ -23,6 +23,7 @@ from reviewmill.settings.dumps import DateOrder, DumpSettings, given_options
 DIGESTED: tuple[Role, ...] = ("text", "title", "product", "date", "author")
 _SAMPLE_SIZE = 500
 _ROWS_THAT_SHOW_A_FOOTER = 3
+_WITH_FOOTERS = ("csv", "excel")  # In any other format, a row with only a text is a review.
 
 
 class Layout(BaseModel, frozen=True):
@@ -125,13 +126,15 @@ class Survey:
         self.ids, self._dates = IdSurvey(), DateSurvey()
         self._ratings: Counter[str] = Counter()
 
-    def finish(self, settings: DumpSettings, suffix: str = "", omits_blanks: bool = False) -> "Survey":
+    def finish(self, settings: DumpSettings, suffix: str = "", dump_format: str = "") -> "Survey":
         earlier = self.earlier or Layout()
         given = given_options(settings)
         options = earlier.options | given
         columns, digest, self.notes = self._find(settings, earlier)
 
         self.ids.add(self._read_all(columns))
+        if dump_format not in _WITH_FOOTERS:
+            self.footer = None
         likely = next((each.date_order for each in reversed(self._remembered) if each.date_order), None)
         settled = settings.date_order or earlier.date_order
         self.date_order = self._dates.order(self._dump, settled, likely)  # None if no date depends on one.
@@ -157,7 +160,8 @@ class Survey:
             rating_scale=scale,
             options=options,
         )
-        self.layout = earlier.pass_on(self._dump, self.layout, omits_blanks) if self.earlier else self.layout
+        if self.earlier:
+            self.layout = earlier.pass_on(self._dump, self.layout, omits_blanks=dump_format == "json")
         self.notes += self._remarks(self.layout)
         self._first, self._sample = [], []
         return self

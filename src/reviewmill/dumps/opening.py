@@ -78,7 +78,7 @@ def open_dump(
     else:
         decoded, used, chosen, survey = start({})
 
-    survey.finish(settings, file.suffix, omits_blanks=chosen.name == "json")
+    survey.finish(settings, file.suffix, chosen.name)
     details = [chosen.name, None if chosen.binary else decoded.encoding.lower(), used.records]
     read = partial(chosen.read, decoded, used)
     return Dump(file.name, ", ".join(filter(None, details)), file.digest, read, survey)
