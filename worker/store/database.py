@@ -248,7 +248,10 @@ def _choose_dialect(location: str) -> Dialect:
     if not is_url(location):
         return _sqlite(location)
 
-    forms = "Give a file's path, or postgresql://USER:PASSWORD@HOST/NAME with any other @ written as %40."
+    forms = (
+        "Give a file's path, or postgresql://USER:PASSWORD@HOST/NAME with the password percent-encoded and "
+        "any other @ written as %40."
+    )
     try:
         url = sa.make_url(location)
     except (sa.exc.ArgumentError, ValueError):

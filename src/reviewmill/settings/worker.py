@@ -5,7 +5,7 @@ import re
 from pydantic import BaseModel, Field
 
 _URL = re.compile(r"://|password=|^(postgres(ql)?|sqlite)(\+\w+)?(:|//)|:.*@|^[\w.-]+:\d+/", re.IGNORECASE)
-_BARE_AT = re.compile(r"://[^:/]*:[^@]*@.*@|\?.*@")
+_BARE_AT = re.compile(r"://[^:/]*:[^@]*@.*@|\?.*=.*@")
 
 
 def is_url(db: str) -> bool:

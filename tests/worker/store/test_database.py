@@ -21,6 +21,7 @@ from tests.worker.sites import eventually
         ("me:hunter2@127.0.0.1", "not a valid URL"),
         ("host=127.0.0.1 password=hunter2", "not a valid URL"),
         ("postgresql://me:hunter2@127.0.0.1:{port}/reviews?password=hunter2", "is not available"),
+        ("postgresql://me:hunter?2@127.0.0.1:{port}/reviews", "is not available"),
         ("sqlite://", "in memory"),
         ("{folder}", "is a folder"),
         ("{folder}/absent/reviews.db", "no folder"),

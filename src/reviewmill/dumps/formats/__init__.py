@@ -33,7 +33,8 @@ BUILT_IN = (
 )
 
 _OTHER_KINDS = {
-    r"SQLite format 3\0": "a SQLite database, not a dump. To use it, give it as --db",
+    r"SQLite format 3\0": "a SQLite database, not a dump. To load its reviews, use --from-sql and --select. "
+    "If reviewmill made it, give it as --db",
     r"\s*(<\?xml|<!doctype|<html|%PDF|\{\\rtf)": "XML, a web page or a document, not a dump. Export the "
     "reviews as CSV or JSON, or add a plugin that reads this format",
     r"(?s).*?(?:[\0-\x08\x0e-\x1a][^\0-\x08\x0e-\x1a]{0,40}+){12}": "not text, Parquet, a workbook or an "
