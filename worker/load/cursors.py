@@ -136,7 +136,7 @@ def _add_newer(
 
 def _is_still_to_come(value: Any, now: datetime, column: str) -> bool:
     """A cursor that moved on to a mistaken date in the future would pass over every row until then."""
-    if isinstance(value, int | float | Decimal):
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
         return not isfinite(value)
 
     moment = value if isinstance(value, datetime) else None

@@ -213,6 +213,11 @@ class Intake:
         self._carry_forgetting(file, dump, memory)
         origin = memory.origin_of(file, is_listed=file.listed and not load_id)
         if query:
+            if query.cursor and dump.repeats == "new" and "id" not in dump.mapping:
+                raise ReviewmillError(
+                    f"{file.name} has no ids, so with --repeats new the rows that a cursor reads again would "
+                    "be added again. Select an id, or pass --repeats same."
+                )
             origin = replace(query, size=origin.size, beginnings=origin.beginnings | query.beginnings)
         self._memory = None
         if load := self.load(dump, origin):

@@ -99,17 +99,18 @@ def _parse(location: str) -> sa.URL:
         if not path.is_file():
             raise ReviewmillError(f"There is no SQLite file {path}. Check --from-sql.")
         return sa.URL.create("sqlite", database=str(path))
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        from reviewmill.worker.store.dialects.postgres import Postgres  # psycopg is slow to import.
-
-        return Postgres(url).url
-    return url
+    return url.set(drivername="postgresql") if url.get_backend_name() == "postgres" else url
 
 
 def _engine(url: sa.URL) -> sa.Engine:
     backend = url.get_backend_name()
     if backend == "sqlite":
         return Sqlite(Path(str(url.database))).engine(read_only=True)
+    if backend == "postgresql":
+        from reviewmill.worker.store.dialects.postgres import Postgres  # psycopg is slow to import.
+
+        url = Postgres(url).url
+
     try:
         return sa.create_engine(url, connect_args={"read_only": True} if backend == "duckdb" else {})
     except (sa.exc.NoSuchModuleError, ModuleNotFoundError) as error:

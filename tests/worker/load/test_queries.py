@@ -144,6 +144,25 @@ def test_a_cursor_must_have_an_order_that_follows_time(shop, night):
         night(select="SELECT *, '03/04/2026' AS day FROM reviews", cursor_column="day")
     with pytest.raises(ReviewmillError, match="absent"):
         night(cursor_column="absent")
+    if shop.engine.name == "postgresql":
+        with pytest.raises(ReviewmillError, match="cannot tell which rows are newer"):
+            night(select="SELECT *, true AS is_new FROM reviews", cursor_column="is_new")
+
+
+def test_rows_that_a_cursor_reads_again_are_never_new_reviews(shop, night):
+    shop.add(1, 1)
+
+    with pytest.raises(ReviewmillError, match="Select an id, or pass --repeats same"):
+        night(select="SELECT body, updated_at FROM reviews", repeats="new")
+    assert night(repeats="new") == (1, 0, 0)
+
+
+def test_a_querys_name_does_not_depend_on_how_reviewmill_connects():
+    def name(scheme):
+        return Query.of(QuerySettings(from_sql=f"{scheme}://127.0.0.1/shop", select="SELECT 1")).name
+
+    expected = name("mysql").replace("mysql", "postgresql")
+    assert name("postgres") == name("postgresql+psycopg2") == expected
 
 
 def test_typed_values_are_read_as_a_files_would_be(ledger, postgres_url):
