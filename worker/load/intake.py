@@ -139,9 +139,8 @@ class Intake:
         if any(not given <= latest.options.items() for latest in memory.layouts()[-1:]):
             layout = open_dump(file, self.settings, self.formats, memory.layouts()).layout
             self._write(loads.update, max(memory.loads), {"next_layout": layout.model_dump_json()})
-            log.warning(
-                "The options hold for dumps to come. Those that were passed over stay as they were read."
-            )
+            hold = "would hold" if self.dry_run else "hold"
+            log.warning("The options %s for dumps to come. Those passed over stay as they were read.", hold)
 
     def _files_in(self, remote: RemoteObject, listed: bool) -> Iterator[DumpFile]:
         """Once they have all been taken, the object is remembered, unless one was refused."""

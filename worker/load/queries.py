@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from reviewmill.dumps.urls import mark_of, reaching, secrets_among
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.dumps import QuerySettings
-from reviewmill.settings.worker import has_bare_at, is_url
+from reviewmill.settings.worker import has_bare_at, is_database_url
 from reviewmill.worker.store.dialects.sqlite import Sqlite
 
 PAGE_ROWS = 1000
@@ -85,7 +85,8 @@ class Query:
 
 def _parse(location: str) -> sa.URL:
     try:
-        url = sa.make_url(location) if is_url(location) else sa.URL.create("sqlite", database=location)
+        is_path = not is_database_url(location)
+        url = sa.URL.create("sqlite", database=location) if is_path else sa.make_url(location)
     except (sa.exc.ArgumentError, ValueError):
         url = None
     if not url or (url.host and has_bare_at(location)):

@@ -12,7 +12,7 @@ from reviewmill.worker.store import statements
 from reviewmill.worker.store.bulk import among, delete_rows, insert_json, update_rows
 from reviewmill.worker.store.dialects import dialect_of
 from reviewmill.worker.store.results import Result, Results
-from reviewmill.worker.store.rows import Demand, ReviewRows, StoredReview, as_array, rows_of
+from reviewmill.worker.store.rows import Demand, ReviewRows, StoredReview, json_array, rows_of
 
 Versions = Mapping[str, str]
 
@@ -132,7 +132,7 @@ def _up_to_date(
 
     fresh = {
         row["analyzer"]: Result(row["version"], row["status"], row["error"], row["findings"])
-        for row in orjson.loads(as_array([rows.analyses]))
+        for row in orjson.loads(json_array([rows.analyses]))
     }
     remade = rows_of(stored._replace(status=status, results=results), fresh, demand)
     return remade._replace(statements=rows.statements)  # Only those have the vectors.

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from reviewmill.worker.store.dialects import Values, dialect_of
-from reviewmill.worker.store.rows import JsonRows, as_array
+from reviewmill.worker.store.rows import JsonRows, json_array
 
 SLICE_SIZE = 16_000
 JSON_BYTES_AT_ONCE = 2**23
@@ -39,7 +39,7 @@ def insert_json(connection: sa.Connection, table: sa.Table, rows: Iterable[JsonR
     present = list(filter(None, rows))
     ends = accumulate(map(len, present))
     for _, some in groupby(present, key=lambda _: next(ends) // JSON_BYTES_AT_ONCE):
-        dialect_of(connection).insert_json(connection, table, as_array(some))
+        dialect_of(connection).insert_json(connection, table, json_array(some))
 
 
 def delete_rows(connection: sa.Connection, table: sa.Table, review_keys: Collection[int]) -> None:

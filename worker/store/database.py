@@ -12,7 +12,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 import sqlalchemy as sa
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.settings.worker import has_bare_at, is_url
+from reviewmill.settings.worker import has_bare_at, is_database_url
 from reviewmill.worker.store.dialects import Dialect, ErrorKind
 from reviewmill.worker.store.dialects.sqlite import Sqlite
 from reviewmill.worker.store.upgrade import is_current, is_ours, upgrade
@@ -245,7 +245,7 @@ def read_only(location: str, *, as_it_stands: bool = False) -> Iterator[sa.Conne
 
 
 def _choose_dialect(location: str) -> Dialect:
-    if not is_url(location):
+    if not is_database_url(location):
         return _sqlite(location)
 
     forms = (

@@ -110,9 +110,9 @@ def rows_of(
         status,
         {"status": status, **review_columns(merged, found)} if is_shown else None,
         frozenset(fresh.keys() & stored.results.keys()),
-        as_json(analyses),
-        None if MENTION_ANALYZERS.isdisjoint(fresh) else as_json(_mentions(stored, found)),
-        as_json(_statements(stored, found, demand)) if "statements" in fresh else None,
+        json_rows(analyses),
+        None if MENTION_ANALYZERS.isdisjoint(fresh) else json_rows(_mentions(stored, found)),
+        json_rows(_statements(stored, found, demand)) if "statements" in fresh else None,
     )
 
 
@@ -138,11 +138,11 @@ def spans(pros_start: int, pros_end: int, cons_start: int, cons_end: int) -> tup
     return (pros_start, pros_end) if pros_end else None, (cons_start, cons_end) if cons_end else None
 
 
-def as_json(rows: Sequence[Mapping[str, Any]]) -> JsonRows:
+def json_rows(rows: Sequence[Mapping[str, Any]]) -> JsonRows:
     return orjson.dumps(rows)[1:-1]
 
 
-def as_array(rows: Iterable[JsonRows | None]) -> bytes:
+def json_array(rows: Iterable[JsonRows | None]) -> bytes:
     return b"[%b]" % b",".join(filter(None, rows))
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from reviewmill.schema.themes import statements, theme_state, themes
 from reviewmill.worker.store.bulk import among, delete_rows, insert_json
-from reviewmill.worker.store.rows import JsonRows, as_array, as_json
+from reviewmill.worker.store.rows import JsonRows, json_array, json_rows
 
 UNNAMED = "unnamed theme "
 """With its id, what a theme is called from the loss of its name until the next update."""
@@ -55,8 +55,8 @@ def unquote(connection: sa.Connection, review_keys: Collection[int]) -> None:
 
 
 def _with_themes(new: JsonRows, earlier: Sequence[sa.Row[Any]]) -> JsonRows:
-    return as_json(
-        [row | {"theme_id": _inherited_theme(row, earlier)} for row in orjson.loads(as_array([new]))]
+    return json_rows(
+        [row | {"theme_id": _inherited_theme(row, earlier)} for row in orjson.loads(json_array([new]))]
     )
 
 

@@ -8,7 +8,7 @@ _URL = re.compile(r"://|password=|^(postgres(ql)?|sqlite)(\+\w+)?(:|//)|:.*@|^[\
 _BARE_AT = re.compile(r"://[^:/]*:[^@]*@.*@|\?.*=.*@")
 
 
-def is_url(db: str) -> bool:
+def is_database_url(db: str) -> bool:
     """Even a mistyped one is no path, or its password would be shown, or stored as the name of a file."""
     return _URL.search(db) is not None
 

@@ -10,7 +10,7 @@ from reviewmill.cli.options import ANALYZER_OPTIONS, with_settings
 from reviewmill.cli.session import log_with_times, session
 from reviewmill.settings import Settings
 from reviewmill.settings.dumps import DUMP_OPTIONS, QUERY_OPTIONS
-from reviewmill.settings.worker import is_url
+from reviewmill.settings.worker import is_database_url
 
 LOAD_OPTIONS = ("db", "source", *QUERY_OPTIONS, *DUMP_OPTIONS, "batch_size")
 SCORING_OPTIONS = ("processes", "lease_seconds", "analyzer_timeout", "analyzer_memory_mb")
@@ -46,7 +46,7 @@ def run(
 
     with session(), ScoringPool(settings) as pool:
         # A new database is sure to bring work, so the models can load while this process does its imports.
-        if not is_url(settings.db) and not Path(settings.db).expanduser().exists():
+        if not is_database_url(settings.db) and not Path(settings.db).expanduser().exists():
             pool.warm(1)
 
         from reviewmill.cli.etl.jobs import load_and_score
