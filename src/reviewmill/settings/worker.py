@@ -5,7 +5,8 @@ import re
 from pydantic import BaseModel, Field
 
 _URL = re.compile(r"://|password=|^(postgres(ql)?|sqlite)(\+\w+)?(:|//)|:.*@|^[\w.-]+:\d+/", re.IGNORECASE)
-_BARE_AT = re.compile(r"://[^:/]*:[^@]*@.*@|\?.*=.*@")
+# An @ among the options is safe only after `host/` or `user@host/`. After a port, it would end a password.
+_BARE_AT = re.compile(r"://[^:/]*:[^@]*@.*@|://[^/?]*(:.*)?\?.*=.*@")
 
 
 def is_database_url(db: str) -> bool:
