@@ -84,6 +84,14 @@ def test_a_plugin_that_is_not_there_is_explained(name, message):
         versions(plugin=name)
 
 
+def test_a_wrong_checkpoint_is_told_once_and_not_blamed_on_the_plugins(tmp_path):
+    with pytest.raises(ReviewmillError) as raised:
+        versions(checkpoint=[tmp_path])
+
+    assert str(raised.value).count("is not a checkpoint") == 1
+    assert "--disable" not in str(raised.value)
+
+
 def test_a_broken_installed_plugin_can_be_switched_off(tmp_path, monkeypatch):
     install(tmp_path, monkeypatch, "acme_broken", "1 / 0")
     with pytest.raises(ReviewmillError, match=r"acme \(acme 1.0\).*--disable acme"):

@@ -63,14 +63,12 @@ def discover(settings: Settings) -> list[Plugin]:
 
 def require_loaded(plugins: Sequence[Plugin], settings: Settings) -> None:
     """Refuse to go on without a plugin, unless the user has switched it off."""
-    problems = [
-        f"The plugin {plugin.name} ({plugin.origin}) failed to load. {plugin.error} "
-        f"Mend it, or go without it: --disable {plugin.name}"
-        for plugin in plugins
-        if plugin.error and plugin.name not in settings.disable
-    ]
-    if problems:
-        raise ReviewmillError("\n".join(problems))
+    by_error: dict[str, list[Plugin]] = {}
+    for plugin in plugins:
+        if plugin.error and plugin.name not in settings.disable:
+            by_error.setdefault(plugin.error, []).append(plugin)
+    if by_error:
+        raise ReviewmillError("\n".join(_explain(error, failed) for error, failed in by_error.items()))
 
 
 def load_formats(settings: Settings) -> list[Any]:
@@ -78,6 +76,14 @@ def load_formats(settings: Settings) -> list[Any]:
     plugins = discover(settings)
     require_loaded(plugins, settings)
     return [form for plugin in plugins if plugin.name not in settings.disable for form in plugin.formats]
+
+
+def _explain(error: str, failed: Sequence[Plugin]) -> str:
+    """An error that several plugins share, such as a wrong checkpoint, is no reason to switch them off."""
+    if len(failed) > 1:
+        return f"The plugins {', '.join(plugin.name for plugin in failed)} failed to load. {error}"
+    name, origin = failed[0].name, failed[0].origin
+    return f"The plugin {name} ({origin}) failed to load. {error} Mend it, or go without it: --disable {name}"
 
 
 def _load(name: str, origin: str, importer: Callable[[], object], settings: Settings) -> Plugin:
