@@ -222,4 +222,5 @@ def test_a_plugins_labels_get_the_same_rankings_and_alerts(shop):
     assert entry["quotes"][0]["text"] == "Fix it or I shall sue you."
     assert status(shop, "--by", "urgency") == 4
     assert "Did you mean urgency?" in shop.refusal("changes", "--by", "urgent")
+    assert "`reviewmill rescore` with that plugin" in shop.refusal("changes", "--by", "payments")
     assert "do not tell praise from blame" in shop.refusal("complaints", "--by", "urgency", "--praise")

@@ -261,7 +261,10 @@ def _grouping(connection: sa.Connection, by: str, wanted: Wanted) -> Grouping:
     )
     kinds |= {"theme": Themes, "aspect": Terms, "topic": Terms}
     if by not in kinds:
-        raise ReviewmillError(f"--by {by} is no grouping, and no analyzer that has run. {suggest(by, kinds)}")
+        raise ReviewmillError(
+            f"--by {by} is no grouping, and no analyzer that has run. {suggest(by, kinds)} "
+            "If it is a new plugin's, first run `reviewmill rescore` with that plugin."
+        )
     if wanted == "requests" and by != "theme":
         raise ReviewmillError("Only themes tell requests from problems. Leave out --by or --requests.")
     if wanted == "praise" and kinds[by] is AnalyzerLabels:
