@@ -80,15 +80,16 @@ class Database:
                 "Load some with `reviewmill run DUMP`, or name another database with --db."
             )
 
-    def prepare(self) -> None:
-        """Create or upgrade the tables and views, if need be. A reader does that only to a copy."""
-        if not (self._prepared or self._is_current()):
+    def prepare(self) -> bool:
+        """Create or upgrade the tables and views, and say if that was needed. A reader upgrades a copy."""
+        if is_needed := not (self._prepared or self._is_current()):
             if self._writable:
                 with self.transaction() as connection:
                     upgrade(connection)
             else:
                 self._read_upgraded_copy()
         self._prepared = True
+        return is_needed
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:

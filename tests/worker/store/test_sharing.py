@@ -120,5 +120,6 @@ def test_commands_that_only_read_leave_an_older_database_as_it_is(site, db):
         assert "reviewmill upgrade" in site.run(*arguments, status=int(refuses))
     assert rows(db, "SELECT * FROM mill_schema") == [("0002",)]
 
-    site.run("upgrade")
+    assert "Upgraded the database" in site.run("upgrade")
+    assert "already up to date" in site.run("upgrade")
     assert "upgrade" not in site.run("status")
