@@ -68,7 +68,9 @@ def require_loaded(plugins: Sequence[Plugin], settings: Settings) -> None:
         if plugin.error and plugin.name not in settings.disable:
             by_error.setdefault(plugin.error, []).append(plugin)
     if by_error:
-        raise ReviewmillError("\n".join(_explain(error, failed) for error, failed in by_error.items()))
+        raise ReviewmillError(
+            "\n".join(_failure_to_load(error, failed) for error, failed in by_error.items())
+        )
 
 
 def load_formats(settings: Settings) -> list[Any]:
@@ -78,7 +80,7 @@ def load_formats(settings: Settings) -> list[Any]:
     return [form for plugin in plugins if plugin.name not in settings.disable for form in plugin.formats]
 
 
-def _explain(error: str, failed: Sequence[Plugin]) -> str:
+def _failure_to_load(error: str, failed: Sequence[Plugin]) -> str:
     """An error that several plugins share, such as a wrong checkpoint, is no reason to switch them off."""
     if len(failed) > 1:
         return f"The plugins {', '.join(plugin.name for plugin in failed)} failed to load. {error}"
