@@ -9,8 +9,8 @@ from reviewmill.dumps import Row
 from reviewmill.dumps.cleaning import clean_text
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.ratings import sentiment_named
-from reviewmill.inference.text.sentences import Span
 from reviewmill.inference.text.scripts import UNSPACED
+from reviewmill.inference.text.sentences import Span
 from reviewmill.inference.text.windows import straightened
 from reviewmill.trainer.data.examples import Aspect, Denial, Example, Statement, certain
 
