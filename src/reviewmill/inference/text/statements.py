@@ -1,43 +1,38 @@
-"""Statements as one tag per token, and back. Each kind has a tag that begins it and one that goes on."""
+"""Statements as one tag per token, and back. Each kind has tags for its first, inner and last tokens."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate
 from math import exp, log
 
 import numpy as np
 
 from reviewmill.contract import STATEMENT_KINDS
 from reviewmill.inference.text.sentences import Span
-from reviewmill.inference.text.tags import OUTSIDE, JoinedTexts, strip_punctuation, to_ranges, to_tags
-from reviewmill.inference.text.windows import Floats, Integers, Tokens
+from reviewmill.inference.text.tags import OUTSIDE, JoinedTexts, strip_punctuation, to_ranges
+from reviewmill.inference.text.windows import UNSPACED, Floats, Integers, Tokens
 
-STATEMENT_TAGS = 1 + 2 * len(STATEMENT_KINDS)
+PLACES = FIRST, INNER, LAST, ONLY = range(4)
+STATEMENT_TAGS = 1 + len(PLACES) * len(STATEMENT_KINDS)
 
 # These gave the best precision and recall on held-out reviews.
 INSIDE_THRESHOLD = 0.12
-BEGINS_THRESHOLD = 0.45
+BREAK_THRESHOLD = 0.4
 LEAST_CONFIDENCE = 0.4
+COVERAGE_POWER = 2
+MOST_TOKENS_ADDED = 4
 
-# A span's confidence is a logistic regression, fitted on those reviews, on its tokens' mean probability and
-# the logarithm of their count. A faint clause is a statement more often than a faint word is.
-PROBABILITY_WEIGHT, LENGTH_WEIGHT, BIAS = 4.9, 0.9, -4.1
+# A span's confidence is a logistic regression, fitted on those reviews, on its tokens' mean probability, the
+# logarithm of their count, and that of its edges' probability. So a faint clause beats a faint fragment.
+PROBABILITY_WEIGHT, LENGTH_WEIGHT, EDGE_WEIGHT, BIAS = 4.9, 0.9, 0.0, -4.1
 
-# No statement begins or ends with a conjunction, or ends with the start of another clause.
-_LOOSE_START = re.compile(r"(?i)(?:(?:and|but|or|because|although|though|however|which|that|plus)\b[\s,]*)+")
-_LOOSE_END = re.compile(
-    r"(?i)(?:[\s,]+(?:and|but|or|because|although|if|when|as|while|since|which|(?:i|we|they|he|she)(?:['’]\w+)?))+$"
+_LETTER = rf"[^\W{UNSPACED}]"
+_WITHIN_A_WORD = re.compile(
+    rf"(?<={_LETTER})['’-]?{_LETTER}|(?<={_LETTER}['’-]){_LETTER}|(?<=\d)[.,:]\d|(?<=\d[.,:])\d"
 )
-_NEEDS_MORE = frozenset(
-    {"a", "an", "the", "my", "our", "your", "their", "of", "very", "is", "was", "are", "were"}
-)
-_SAYS_NOTHING = re.compile(
-    r"(?i)(?:\W|\b(?:a|an|and|app|are|at|be|but|for|had|has|have|he|i|if|in|is|it|its|me|most|my|no|not|of|on|s|she|so"
-    r"|t|that|the|there|they|this|to|too|very|was|we|were|with|you)\b)*+"
-)
-MOST_WORDS_ADDED = 4
-
-_WITHIN_A_WORD = re.compile(r"(?<=\w)['’-]?\w|(?<=\w['’-])\w|(?<=\d)[.,:]\d|(?<=\d[.,:])\d")
+"""To the tokenizer "doesn't" and "3.5" are three words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,81 +53,99 @@ def to_statement_tags(statements: Iterable[tuple[Span, str]], count: int) -> Int
     """`statements` holds each one's range of tokens and its kind."""
     tags = np.full(count, OUTSIDE, dtype=np.int64)
     for (start, end), kind in statements:
-        tags[start:end] = to_tags([(0, end - start)], end - start) + 2 * STATEMENT_KINDS.index(kind)
+        places = [FIRST, *[INNER] * (end - start - 2), LAST] if end - start > 1 else [ONLY]
+        tags[start:end] = np.add(places, 1 + len(PLACES) * STATEMENT_KINDS.index(kind))
     return tags
 
 
 def to_statements(probabilities: Floats, joined: JoinedTexts) -> list[list[TaggedSpan]]:
     """Each text's statements: spans of whole words that do not overlap, and that stay within a sentence."""
-    inside = 1 - probabilities[:, OUTSIDE]
-    begins = sum(probabilities.T[1::2]) > BEGINS_THRESHOLD * inside
+    by_place = probabilities.T[1:].reshape(len(STATEMENT_KINDS), len(PLACES), -1)
+    places, kinds = reduce(np.add, by_place), reduce(np.add, by_place.swapaxes(0, 1))
+    inside = (1 - probabilities[:, OUTSIDE]).clip(min=1e-6)
+    first, last = places[FIRST] + places[ONLY], places[LAST] + places[ONLY]
+
     [tagged] = (inside > INSIDE_THRESHOLD).nonzero()
-
+    breaks = (first[tagged] / inside[tagged] + last[tagged - 1] / inside[tagged - 1]) / 2
     ranges: list[list[Span]] = [[] for _ in joined.texts]
-    for text, within in joined.locate(to_ranges(tagged, ~begins[tagged], joined)):
+    for text, within in joined.locate(to_ranges(tagged, breaks < BREAK_THRESHOLD, joined)):
         ranges[text].append(within)
-    by_text = (probabilities[first:] for first in joined.firsts.tolist())
-    return list(map(_statements, ranges, by_text, joined.tokens, joined.texts))
 
-
-def _statements(ranges: list[Span], probabilities: Floats, tokens: Tokens, text: str) -> list[TaggedSpan]:
-    ranges = _whole_words(ranges, tokens, text)
-
-    statements = []
-    starts = [*(start for start, _ in ranges), len(tokens.ids)]
-    for (start, end), following in zip(ranges, starts[1:], strict=True):
-        totals = probabilities[start:end, 1:].sum(0).tolist()
-        kinds = {kind: totals[2 * n] + totals[2 * n + 1] for n, kind in enumerate(STATEMENT_KINDS)}
-        logit = PROBABILITY_WEIGHT * sum(totals) / (end - start) + LENGTH_WEIGHT * log(end - start) + BIAS
-        confidence = 1 / (1 + exp(-logit))
-        if confidence < LEAST_CONFIDENCE:
-            continue
-
-        last = _completed(end, tokens, text, limit=following)
-        if span := _quotable(text, tokens.in_text((start, last))):
-            statements.append(TaggedSpan(span, (start, end), kinds, confidence))
-    return statements
-
-
-def _whole_words(ranges: Iterable[Span], tokens: Tokens, text: str) -> list[Span]:
-    """To the tokenizer "doesn't" and "3.5" are three words. Ranges that meet within such a word are one."""
-
-    def is_within_a_word(token: int) -> bool:
-        return 0 < token < len(tokens.starts) and bool(_WITHIN_A_WORD.match(text, tokens.starts[token]))
-
-    widened: list[Span] = []
-    for start, end in ranges:
-        while is_within_a_word(start):
-            start -= 1
-        while is_within_a_word(end):
-            end += 1
-        if widened and start < widened[-1][1]:
-            start = widened.pop()[0]
-        widened.append((start, end))
-    return widened
-
-
-def _completed(end: int, tokens: Tokens, text: str, limit: int) -> int:
-    """The end of a range, moved past the words that "the" or "was" at its end calls for."""
-    for _ in range(MOST_WORDS_ADDED):
-        is_cut_off = (
-            tokens.starts_word[end - 1]
-            and text[slice(*tokens.in_text((end - 1, end)))].lower() in _NEEDS_MORE
+    rows = np.stack([inside, first, last, *kinds])
+    return [
+        list(_Tagging(text, tokens, rows[:, start : start + len(tokens.ids)]).statements(own)) if own else []
+        for own, start, tokens, text in zip(
+            ranges, joined.firsts.tolist(), joined.tokens, joined.texts, strict=False
         )
-        if not is_cut_off or end >= limit or end in tokens.sentence_starts:
-            break
-        end = min(_whole_words([(end, tokens.end_of_word(end))], tokens, text)[0][1], limit)
-    return end
+    ]
 
 
-def _quotable(text: str, span: Span) -> Span | None:
-    """The span without loose ends, or None if it says nothing."""
-    start, end = span
-    if loose := _LOOSE_START.match(text, start, end):
-        start = loose.end()
-    if loose := _LOOSE_END.search(text, max(start, end - 40), end):
-        end = loose.start()
-    return None if _SAYS_NOTHING.fullmatch(text, start, end) else worded_span(text, (start, end))
+@dataclass(frozen=True, slots=True)
+class _Tagging:
+    text: str
+    tokens: Tokens
+    rows: Floats
+    """Each token's probability of being in a statement, its first, its last, and in one of each kind."""
+
+    def statements(self, ranges: Iterable[Span]) -> Iterator[TaggedSpan]:
+        whole = self._whole_words(ranges)
+        limits = [*(start for start, _ in whole[1:]), len(self.tokens.ids)]
+        for (start, end), limit in zip(whole, limits, strict=True):
+            inside, first, last, *kinds = self.rows[:, start : min(end + MOST_TOKENS_ADDED, limit)].tolist()
+            size = end - start
+            opening, closing = self._likeliest_edges(start, inside[:size], first, last)
+
+            logit = PROBABILITY_WEIGHT * sum(inside[:size]) / size + LENGTH_WEIGHT * log(size) + BIAS
+            logit += EDGE_WEIGHT * log(first[opening] * last[closing - 1] + 1e-6)
+            confidence, within = 1 / (1 + exp(-logit)), (start + opening, start + closing)
+            if confidence >= LEAST_CONFIDENCE and (
+                span := worded_span(self.text, self.tokens.in_text(within))
+            ):
+                odds = {
+                    kind: sum(own[opening:closing]) for kind, own in zip(STATEMENT_KINDS, kinds, strict=True)
+                }
+                yield TaggedSpan(span, within, odds, confidence)
+
+    def _likeliest_edges(
+        self, start: int, inside: list[float], first: list[float], last: list[float]
+    ) -> Span:
+        """Counted from `start`: the likeliest first and last words that leave most of the range between them.
+
+        A probability fades over several words, so a threshold alone would stop at "the" or "on the phone to".
+        """
+        covered = list(accumulate(inside + [0] * (len(last) - len(inside)), initial=0))
+        openings = [first[n] * (covered[-1] - covered[n]) ** COVERAGE_POWER for n in range(len(inside))]
+        opening = self._best_edge(start, openings, otherwise=0)
+
+        closings = [0.0] * (opening + 1)
+        for n in range(opening + 1, len(last) + 1):
+            closings.append(last[n - 1] * (covered[n] - covered[opening]) ** COVERAGE_POWER)
+            if n >= len(inside) and start + n in self.tokens.sentence_starts:
+                break
+        return opening, self._best_edge(start, closings, otherwise=len(inside))
+
+    def _best_edge(self, start: int, scores: list[float], otherwise: int) -> int:
+        ranked = sorted(range(len(scores)), key=scores.__getitem__, reverse=True)
+        return next((n for n in ranked if scores[n] and not self._is_within_a_word(start + n)), otherwise)
+
+    def _whole_words(self, ranges: Iterable[Span]) -> list[Span]:
+        """Ranges that meet within a word are one."""
+        widened: list[Span] = []
+        for start, end in ranges:
+            while self._is_within_a_word(start):
+                start -= 1
+            while self._is_within_a_word(end):
+                end += 1
+            if widened and start < widened[-1][1]:
+                start = widened.pop()[0]
+            widened.append((start, end))
+        return widened
+
+    def _is_within_a_word(self, token: int) -> bool:
+        tokens = self.tokens
+        return 0 < token < len(tokens.starts) and not (
+            tokens.starts_word[token] and not _WITHIN_A_WORD.match(self.text, tokens.starts[token])
+        )
 
 
 def worded_span(text: str, span: Span) -> Span | None:
