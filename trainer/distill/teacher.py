@@ -127,7 +127,9 @@ class Teacher:
     @cached_property
     def _student(self) -> Pipeline:
         checkpoint = checkpoint_of(self.recipe)
-        student = checkpoint and pipeline_of(checkpoint, self.device)
+        student = checkpoint and pipeline_of(
+            checkpoint, self.device, without=("stars", "opinions", "statements")
+        )
         if not student or "ate" not in student.analyzers:
             raise ReviewmillError(
                 "teacher_passages needs a backbone that already marks aspects. "

@@ -1,5 +1,6 @@
 """A checkpoint as a pipeline of its own analyzers alone."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,9 +16,9 @@ if TYPE_CHECKING:
     from reviewmill.inference.engines.torch.network import Network
 
 
-def pipeline_of(checkpoint: Path, device: Device) -> Pipeline:
+def pipeline_of(checkpoint: Path, device: Device, without: Collection[str] = ()) -> Pipeline:
     """Heads that judge terms get the bundled `ate` if the checkpoint has none."""
-    names = set(heads_in(checkpoint))
+    names = set(heads_in(checkpoint)).difference(without)
     if any(TASKS[name].needs_terms for name in names & TASKS.keys()):
         names.add("ate")
 
