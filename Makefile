@@ -25,9 +25,12 @@ lint: $(VENV)/.dev
 types: $(VENV)/.dev
 	$(BIN)/mypy
 
-# Retrains the bundled model from the folder DATA. docs/model.md says what that holds.
-model: build/fifth/README.md
-	rm -r plugins/checkpoints && cp -r build/fifth plugins/checkpoints && rm plugins/checkpoints/training.html
+# Retrains the bundled models from the folder DATA. docs/model.md says what that holds.
+model: build/seventh/README.md build/multilingual-second/README.md
+	rm -r plugins/checkpoints
+	cp -r build/seventh plugins/checkpoints
+	cp -r build/multilingual-second plugins/checkpoints/multilingual
+	find plugins/checkpoints -name training.html -delete -o -name seen.npy -delete
 
 TRAIN = $(BIN)/reviewmill train joint --data $(DATA) --out $(@D)
 
@@ -48,6 +51,18 @@ build/fourth/README.md: build/third/README.md
 
 build/fifth/README.md: build/fourth/README.md
 	$(TRAIN) --recipe bundled-fifth --teacher build/teacher --backbone $(<D)
+
+build/sixth/README.md: build/fifth/README.md
+	$(TRAIN) --recipe bundled-sixth --teacher build/second --backbone $(<D)
+
+build/seventh/README.md: build/sixth/README.md
+	$(TRAIN) --recipe bundled-seventh --backbone $(<D)
+
+build/multilingual/README.md: build/fifth/README.md
+	$(TRAIN) --recipe multilingual --teacher $(<D)
+
+build/multilingual-second/README.md: build/multilingual/README.md build/sixth/README.md
+	$(TRAIN) --recipe multilingual-second --teacher build/sixth --backbone $(<D)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -10,9 +10,10 @@ from math import exp, log
 import numpy as np
 
 from reviewmill.contract import STATEMENT_KINDS
+from reviewmill.inference.text.scripts import UNSPACED
 from reviewmill.inference.text.sentences import Span
 from reviewmill.inference.text.tags import OUTSIDE, JoinedTexts, strip_punctuation, to_ranges
-from reviewmill.inference.text.windows import UNSPACED, Floats, Integers, Tokens
+from reviewmill.inference.text.windows import Floats, Integers, Tokens
 
 PLACES = FIRST, INNER, LAST, ONLY = range(4)
 STATEMENT_TAGS = 1 + len(PLACES) * len(STATEMENT_KINDS)
