@@ -135,7 +135,8 @@ def _search(run: Run, parts: Sequence[Part], folder: Path) -> list[Trial]:
 
 
 def _fit(run: Run, recipe: Recipe, parts: Sequence[Part], folder: Path) -> _Fitted:
-    tasks = labelled_tasks(run.tasks, parts)
+    start = checkpoint_of(recipe) if recipe.imitate else None
+    tasks = [name for name in TASKS if name in heads_in(start)] if start else labelled_tasks(run.tasks, parts)
     device = _device(run.device)
 
     torch.manual_seed(recipe.seed)
@@ -161,10 +162,8 @@ def _fit(run: Run, recipe: Recipe, parts: Sequence[Part], folder: Path) -> _Fitt
         )
     if recipe.class_weights:
         model.balance([sample.example for sample in samples])
-    if recipe.feed_forward:
-        narrow_backbone(
-            backbone, recipe.feed_forward, [each.example.text for each in samples[:NARROWING_SAMPLE]]
-        )
+    if recipe.feed_forward or recipe.attention_heads:
+        narrow_backbone(backbone, recipe, [each.example.text for each in samples[:NARROWING_SAMPLE]])
 
     log.info(f"Training {', '.join(model.heads)} on {len(samples):,} texts, repeats included.")
     return _Fitted(model, samples, fit(model.to(device), samples, held_out, folder))

@@ -56,8 +56,11 @@ class Updater:
                 self._pieces *= 2
 
     def _backward(self, piece: Batch, share: float) -> dict[str, Output]:
-        outputs = self._model.losses(self._model.encode(piece))
-        if outputs:
+        encoded = self._model.encode(piece)
+        outputs = self._model.losses(encoded)
+        if encoded.imitation is not None:
+            (encoded.imitation * share).backward()
+        elif outputs:
             weights = self._model.recipe.loss_weights
             losses = [output.loss * weights.get(task, 1) for task, output in outputs.items()]
             (torch.stack(losses).sum() * share).backward()

@@ -181,7 +181,7 @@ def _choose_what_learns(backbone: Backbone, network: Pretrained, recipe: Recipe)
 
     if recipe.frozen_layers == "all":
         transformer.requires_grad_(False)
-    elif recipe.frozen_layers:
+    elif recipe.frozen_layers or recipe.imitate:
         embeddings = [module for name, module in transformer.named_children() if "embed" in name]
         for module in [*embeddings, *_lowest_layers(transformer, recipe.frozen_layers)]:
             module.requires_grad_(False)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from torch import nn
+from torch import Tensor, nn
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import MANIFEST, WEIGHTS, HeadManifest
@@ -38,6 +38,7 @@ class JointModel(nn.Module):
         self.network = backbone.network
         self.heads = {task: _head(task, backbone, recipe) for task in _possible(tasks, backbone)}
         self.head_modules = nn.ModuleDict(self.heads)
+        self.original = _original(recipe) if recipe.imitate else None
 
     def reads_titles(self, task: str) -> bool:
         """The published methods, with their plain heads, read the text alone."""
@@ -56,6 +57,7 @@ class JointModel(nn.Module):
 
         with mixed_precision(self.network.device):
             encoded = self.network.encode(windows)
+            imitation = self._imitation(windows, encoded)
         pooled = torch.stack([window[0] for window in encoded]).float().split([len(each) for each in by_text])
 
         texts, first = [], 0
@@ -63,7 +65,7 @@ class JointModel(nn.Module):
             texts.append(EncodedSample(text.sample, text.fields, first, own))
             first += text.size
         content = self.backbone.tokenizer.content
-        return EncodedBatch(texts, torch.cat([window[content] for window in encoded]).float())
+        return EncodedBatch(texts, torch.cat([window[content] for window in encoded]).float(), imitation)
 
     def losses(self, batch: EncodedBatch) -> dict[str, Output]:
         """The output of each task that the batch has labels for."""
@@ -87,6 +89,12 @@ class JointModel(nn.Module):
             for weights, earlier in zip(now.parameters(), then.parameters(), strict=True):
                 weights.lerp_(earlier.to(weights.device), share)
 
+    def _imitation(self, windows: Sequence[Integers], encoded: list[Tensor]) -> Tensor | None:
+        if not (self.original and self.training):
+            return None
+        wanted = self.original.network.to(self.network.device).encode(windows)
+        return nn.functional.mse_loss(torch.cat(encoded).float(), torch.cat(wanted).float())
+
     def _windows(self, text: TokenizedSample) -> list[Integers]:
         tokenizer = self.backbone.tokenizer
         if self.backbone.is_paired:
@@ -103,6 +111,10 @@ class JointModel(nn.Module):
         hidden = torch.rand(len(window)).numpy() < self.recipe.token_dropout
         hidden[0] = False
         return np.where(hidden & (window != window[-1]), self.backbone.blank_token, window)
+
+
+def _original(recipe: Recipe) -> Backbone:
+    return load_backbone(Recipe(backbone=recipe.backbone, window=recipe.window, frozen_layers="all"))
 
 
 def _possible(tasks: Sequence[str], backbone: Backbone) -> list[str]:

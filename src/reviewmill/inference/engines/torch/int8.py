@@ -15,7 +15,7 @@ import onnx
 import torch
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
-from transformers import AutoConfig, AutoModel, PreTrainedModel
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 
 from reviewmill.inference.engines.torch.packing import encode_packed, first_position
 from reviewmill.inference.text.windows import Floats, Integers
@@ -76,8 +76,22 @@ def read_graph(path: Path, architecture: dict[str, Any], **options: Any) -> PreT
         else:
             weights[name] = values
 
+    for name, module in transformer.named_modules():
+        if isinstance(module, torch.nn.Linear):  # Where heads were pruned, it is narrower than it was built.
+            set_weights(module, *(torch.tensor(weights[f"{name}.{kind}"]) for kind in ("weight", "bias")))
     transformer.load_state_dict({name: torch.tensor(weights[name]) for name in transformer.state_dict()})
     return transformer
+
+
+def head_size(config: PreTrainedConfig) -> int:
+    return int(config.hidden_size // config.num_attention_heads)
+
+
+def set_weights(layer: torch.nn.Linear, weight: torch.Tensor, bias: torch.Tensor) -> None:
+    """They may be of another shape than the layer had."""
+    layer.weight = torch.nn.Parameter(weight.contiguous(), layer.weight.requires_grad)
+    layer.bias = torch.nn.Parameter(bias, layer.bias.requires_grad)
+    layer.out_features, layer.in_features = weight.shape
 
 
 class _Graph:
@@ -115,7 +129,8 @@ class _Graph:
         whole, scale, zero = (f"{name}.{part}" for part in ("input", "input_scale", "input_zero"))
         self.nodes.append(helper.make_node("DynamicQuantizeLinear", [damped], [whole, scale, zero]))
         operands = [whole, weights, self.keep(f"{name}.bias"), scale, scales, "", zero]
-        return self.node("QAttention", operands, _FUSED, num_heads=self.config.num_attention_heads)
+        heads = len(self.weights[f"{name}.query.bias"]) // head_size(self.config)
+        return self.node("QAttention", operands, _FUSED, num_heads=heads)
 
     def linear(self, name: str, inputs: str) -> str:
         operands = [*self.quantised(name, inputs, self.peaks[name]), "", self.keep(f"{name}.bias")]
