@@ -19,15 +19,14 @@ PLACES = FIRST, INNER, LAST, ONLY = range(4)
 STATEMENT_TAGS = 1 + len(PLACES) * len(STATEMENT_KINDS)
 
 # These gave the best precision and recall on held-out reviews.
-INSIDE_THRESHOLD = 0.12
+INSIDE_THRESHOLD = 0.07
 BREAK_THRESHOLD = 0.4
 LEAST_CONFIDENCE = 0.4
-COVERAGE_POWER = 2
-MOST_TOKENS_ADDED = 4
+COVERAGE_POWER = 3
 
 # A span's confidence is a logistic regression, fitted on those reviews, on its tokens' mean probability, the
 # logarithm of their count, and that of its edges' probability. So a faint clause beats a faint fragment.
-PROBABILITY_WEIGHT, LENGTH_WEIGHT, EDGE_WEIGHT, BIAS = 4.9, 0.9, 0.0, -4.1
+PROBABILITY_WEIGHT, LENGTH_WEIGHT, EDGE_WEIGHT, BIAS = 3.5, 0.55, 0.25, -2.0
 
 _LETTER = rf"[^\W{UNSPACED}]"
 _WITHIN_A_WORD = re.compile(
@@ -89,45 +88,38 @@ class _Tagging:
     """Each token's probability of being in a statement, its first, its last, and in one of each kind."""
 
     def statements(self, ranges: Iterable[Span]) -> Iterator[TaggedSpan]:
-        whole = self._whole_words(ranges)
-        limits = [*(start for start, _ in whole[1:]), len(self.tokens.ids)]
-        for (start, end), limit in zip(whole, limits, strict=True):
-            inside, first, last, *kinds = self.rows[:, start : min(end + MOST_TOKENS_ADDED, limit)].tolist()
-            size = end - start
-            opening, closing = self._likeliest_edges(start, inside[:size], first, last)
+        for start, end in self._whole_words(ranges):
+            inside, first, last, *kinds = self.rows[:, start:end].tolist()
+            opening, closing = self._likeliest_edges(start, inside, first, last)
 
-            logit = PROBABILITY_WEIGHT * sum(inside[:size]) / size + LENGTH_WEIGHT * log(size) + BIAS
+            logit = PROBABILITY_WEIGHT * sum(inside) / len(inside) + LENGTH_WEIGHT * log(len(inside)) + BIAS
             logit += EDGE_WEIGHT * log(first[opening] * last[closing - 1] + 1e-6)
             confidence, within = 1 / (1 + exp(-logit)), (start + opening, start + closing)
-            if confidence >= LEAST_CONFIDENCE and (
-                span := worded_span(self.text, self.tokens.in_text(within))
-            ):
-                odds = {
-                    kind: sum(own[opening:closing]) for kind, own in zip(STATEMENT_KINDS, kinds, strict=True)
-                }
-                yield TaggedSpan(span, within, odds, confidence)
+            span = confidence >= LEAST_CONFIDENCE and worded_span(self.text, self.tokens.in_text(within))
+            if span:
+                odds = [sum(own[opening:closing]) for own in kinds]
+                yield TaggedSpan(span, within, dict(zip(STATEMENT_KINDS, odds, strict=True)), confidence)
 
     def _likeliest_edges(
         self, start: int, inside: list[float], first: list[float], last: list[float]
     ) -> Span:
-        """Counted from `start`: the likeliest first and last words that leave most of the range between them.
+        """Counted from `start`: the likeliest first and last words that keep most of the range between them.
 
-        A probability fades over several words, so a threshold alone would stop at "the" or "on the phone to".
+        A probability fades over several words, so a threshold alone would stop at "on the phone to".
         """
-        covered = list(accumulate(inside + [0] * (len(last) - len(inside)), initial=0))
-        openings = [first[n] * (covered[-1] - covered[n]) ** COVERAGE_POWER for n in range(len(inside))]
-        opening = self._best_edge(start, openings, otherwise=0)
+        before, size = list(accumulate(inside, initial=0)), len(inside)
+        opening = self._best_edge(
+            start, {n: first[n] * (before[size] - before[n]) ** COVERAGE_POWER for n in range(size)}
+        )
+        closings = range(size, opening, -1)
+        return opening, self._best_edge(
+            start, {n: last[n - 1] * (before[n] - before[opening]) ** COVERAGE_POWER for n in closings}
+        )
 
-        closings = [0.0] * (opening + 1)
-        for n in range(opening + 1, len(last) + 1):
-            closings.append(last[n - 1] * (covered[n] - covered[opening]) ** COVERAGE_POWER)
-            if n >= len(inside) and start + n in self.tokens.sentence_starts:
-                break
-        return opening, self._best_edge(start, closings, otherwise=len(inside))
-
-    def _best_edge(self, start: int, scores: list[float], otherwise: int) -> int:
-        ranked = sorted(range(len(scores)), key=scores.__getitem__, reverse=True)
-        return next((n for n in ranked if scores[n] and not self._is_within_a_word(start + n)), otherwise)
+    def _best_edge(self, start: int, scores: dict[int, float]) -> int:
+        """Of equals, the first."""
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+        return next(n for n in ranked if not self._is_within_a_word(start + n))
 
     def _whole_words(self, ranges: Iterable[Span]) -> list[Span]:
         """Ranges that meet within a word are one."""
