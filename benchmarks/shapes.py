@@ -1,9 +1,9 @@
-"""Measure speed against held-out accuracy for smaller shapes of the bundled English encoder.
+"""Measure speed against held-out accuracy for smaller shapes of a checkpoint's encoder.
 
-    python benchmarks/shapes.py DATA [--tokens N] [--keep FOLDER] [--shapes LAYERS,HEADS,UNITS...]
+    python benchmarks/shapes.py DATA CHECKPOINT [--tokens N] [--keep FOLDER] [--shapes LAYERS,HEADS,UNITS...]
 
-Run it in the checkout. Each student is cut from the bundled encoder, and then learns to give that one's
-token vectors, so the bundled heads serve them all. No test file is read.
+Run it in the checkout. Each student is cut from that encoder, and then learns to give its
+token vectors, so the checkpoint's heads serve them all. No test file is read.
 """
 
 import argparse
@@ -18,8 +18,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from reviewmill.inference.checkpoints import HeadManifest, bundled_checkpoint, heads_in
+from reviewmill.inference.checkpoints import HeadManifest, heads_in
 from reviewmill.inference.engines.onnx import open_session
+from reviewmill.inference.engines.torch.attention import head_count
 from reviewmill.inference.engines.torch.packing import mixed_precision
 from reviewmill.inference.engines.torch.storage import save_network
 from reviewmill.trainer.data.examples import Example, respace
@@ -31,7 +32,7 @@ from reviewmill.trainer.model.pruning import narrow_backbone
 from reviewmill.trainer.recipe import Recipe
 from reviewmill.trainer.run import prepare_process
 
-SHAPES = ("6,12,1152", "6,12,768", "6,8,768", "5,12,1152", "4,12,1152")
+SHAPES = ("6,12,1152", "6,12,768", "6,8,768", "5,12,1152", "4,12,1152", "6,6,512", "5,8,640")
 DOMAINS = ("restaurants", "electronics", "amazon-mixed", "ordering-apps", "shops", "telecoms", "hotels")
 WINDOWS_PER_STEP = 16
 RATE = 3e-4
@@ -52,8 +53,8 @@ def windows_of(backbone: Backbone, texts: Sequence[str]) -> list[np.ndarray]:
 
 
 @torch.no_grad()
-def teacher_steps(texts: Sequence[str], tokens: int) -> list[Step]:
-    teacher, steps = load_backbone(Recipe()), []
+def teacher_steps(original: Path, texts: Sequence[str], tokens: int) -> list[Step]:
+    teacher, steps = load_backbone(Recipe(backbone=str(original))), []
     windows = windows_of(teacher, texts)
     while sum(len(vectors) for _, vectors in steps) < tokens and windows:
         own, windows = windows[:WINDOWS_PER_STEP], windows[WINDOWS_PER_STEP:]
@@ -61,39 +62,13 @@ def teacher_steps(texts: Sequence[str], tokens: int) -> list[Step]:
     return steps
 
 
-@torch.no_grad()
-def keep_heads(student: Backbone, count: int, sample: list[np.ndarray]) -> None:
-    """In each layer, those whose part of the output varies most."""
-    transformer, seen = student.network.transformer, {}
-    blocks = [layer.attention for layer in transformer.encoder.layer]
-    hooks = [
-        block.output.dense.register_forward_pre_hook(lambda layer, inputs: seen.update({layer: inputs[0]}))
-        for block in blocks
-    ]
-    encoded(student, sample)
-    for hook in hooks:
-        hook.remove()
-
-    for block in blocks:
-        merge, activity = block.output.dense, seen[block.output.dense].flatten(0, 1).float()
-        heads = torch.arange(activity.shape[1]).view(transformer.config.num_attention_heads, -1)
-        spread = torch.stack([(activity[:, own] @ merge.weight[:, own].T).var(0).sum() for own in heads])
-        kept, mean = heads[spread.topk(count).indices].flatten(), activity.mean(0)
-
-        merge.bias += merge.weight @ mean - merge.weight[:, kept] @ mean[kept]
-        merge.weight = torch.nn.Parameter(merge.weight[:, kept])
-        for layer in (block.self.query, block.self.key, block.self.value):
-            layer.weight, layer.bias = (torch.nn.Parameter(each[kept]) for each in (layer.weight, layer.bias))
-    transformer.config.num_attention_heads = count
-
-
-def distilled(shape: str, texts: Sequence[str], steps: Sequence[Step]) -> Backbone:
+def distilled(original: Path, shape: str, texts: Sequence[str], steps: Sequence[Step]) -> Backbone:
     layers, heads, units = map(int, shape.split(","))
-    student = load_backbone(Recipe())
+    student = load_backbone(Recipe(backbone=str(original)))
     transformer, config = student.network.transformer, student.network.config
     if (layers, heads, units) == (
         config.num_hidden_layers,
-        config.num_attention_heads,
+        head_count(config),
         config.intermediate_size,
     ):
         return student
@@ -101,8 +76,7 @@ def distilled(shape: str, texts: Sequence[str], steps: Sequence[Step]) -> Backbo
     kept = np.linspace(0, config.num_hidden_layers - 1, layers).round().astype(int)
     transformer.encoder.layer = torch.nn.ModuleList(transformer.encoder.layer[n] for n in kept)
     config.num_hidden_layers = layers
-    narrow_backbone(student, units, texts[:200])
-    keep_heads(student, heads, windows_of(student, texts[:100]))
+    narrow_backbone(student, Recipe(feed_forward=units, attention_heads=heads), texts[:200])
 
     optimizer = torch.optim.AdamW(transformer.encoder.parameters(), RATE, fused=True)
     transformer.embeddings.requires_grad_(False)
@@ -115,12 +89,12 @@ def distilled(shape: str, texts: Sequence[str], steps: Sequence[Step]) -> Backbo
     return student
 
 
-def write_with_bundled_heads(student: Backbone, texts: Sequence[str], out: Path) -> None:
+def write_with_heads(original: Path, student: Backbone, texts: Sequence[str], out: Path) -> None:
     encoder = save_network(
         student.network, student.tokenizer, student.blank_token, texts[:64], out / "encoder"
     )
-    for name in heads_in(bundled_checkpoint()):
-        shutil.copytree(bundled_checkpoint() / name, out / name)
+    for name in heads_in(original):
+        shutil.copytree(original / name, out / name)
         HeadManifest.read(out / name).model_copy(update={"encoder": encoder.digest}).seal(out / name)
 
 
@@ -148,6 +122,7 @@ def seconds(checkpoint: Path, windows: Sequence[np.ndarray]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("checkpoint", type=Path)
     parser.add_argument("--tokens", type=int, default=600_000, help="how many each student learns from")
     parser.add_argument("--shapes", nargs="+", default=SHAPES, help="the first is the one to compare with")
     parser.add_argument("--keep", type=Path, help="a new folder to keep the checkpoints in")
@@ -178,15 +153,18 @@ def main() -> None:
         {*(each.text for each in semeval), *(text for own in by_domain.values() for text in own)} - held_out
     )
     Random(0).shuffle(texts)
-    steps = teacher_steps(texts, options.tokens)
-    timed = windows_of(load_backbone(Recipe()), by_domain["restaurants"][:200])
+    steps = teacher_steps(options.checkpoint, texts, options.tokens)
+    timed = windows_of(
+        load_backbone(Recipe(backbone=str(options.checkpoint))), by_domain["restaurants"][:200]
+    )
 
     print("| layers, heads, units | encoder's speed | exact stars | statements | themes | terms | polarity |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     with TemporaryDirectory() as scratch:
         folders = [(options.keep or Path(scratch)) / shape for shape in options.shapes]
         for shape, folder in zip(options.shapes, folders, strict=True):
-            write_with_bundled_heads(distilled(shape, texts, steps), texts, folder)
+            student = distilled(options.checkpoint, shape, texts, steps)
+            write_with_heads(options.checkpoint, student, texts, folder)
             speed = seconds(folders[0], timed) / seconds(folder, timed)
             scores = " | ".join(f"{each:.3f}" for each in accuracy(folder, reviews, marked))
             print(f"| {shape.replace(',', ', ')} | {speed:.2f} | {scores} |", flush=True)

@@ -101,6 +101,28 @@ def test_a_narrowed_encoder_learns(toy):
     assert encoder_manifest()["architecture"]["intermediate_size"] == 24
 
 
+def test_a_pruned_encoder_imitates_its_original_and_can_be_trained_further(toy, joint):
+    pruning = {"feed_forward": 24, "attention_heads": 1, "imitate": True}
+    options = ["--data", toy.stars, "--data", toy.spans, "--backbone", joint]
+    command("train", "joint", *options, "--out", "small", rate=4e-3, epochs=4, batch=16, **pruning)
+    assert evaluated(toy.spans_test, "--checkpoint", "small")["terms with polarity"]["F1"] > 0.9
+
+    for backbone, out in (("small", "adapted"), ("adapted", "again")):
+        command(
+            "train",
+            "stars",
+            "--data",
+            toy.stars,
+            "--backbone",
+            backbone,
+            "--out",
+            out,
+            adapters=4,
+            max_steps=2,
+        )
+    assert evaluated(toy.stars_test, "--checkpoint", "again")["stars"]["F1"] > 0.9
+
+
 def test_every_built_in_recipe_is_valid_at_each_of_its_choices():
     for file in RECIPES.glob("*.toml"):
         recipe = load_recipe(file.stem)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from reviewmill.inference.checkpoints import FORMAT, GRAPH, WEIGHTS, EncoderManifest, HeadManifest
 from reviewmill.inference.engines.torch.heads import Head
@@ -58,7 +58,7 @@ def _write_encoder(backbone: Backbone, sample: Sequence[str], folder: Path) -> E
 
 def _write_head(head: Head, folder: Path) -> None:
     """The graph is for scoring, and the weights beside it for further training."""
-    save_file(head.state_dict(), folder / WEIGHTS)
+    (folder / WEIGHTS).write_bytes(save(head.state_dict()))  # `save_file` lets no other user read it.
 
     samples = {
         "vectors": torch.zeros(9, head.width),

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.inference.engines.torch.int8 import head_size, set_weights
+from reviewmill.inference.engines.torch.attention import PROJECTIONS, head_count, head_size
 from reviewmill.inference.engines.torch.packing import encode_packed
 from reviewmill.inference.engines.torch.pretrained import Pretrained
 from reviewmill.inference.text.windows import Integers
@@ -28,7 +28,7 @@ def narrow_backbone(backbone: Backbone, recipe: Recipe, texts: Sequence[str]) ->
         )
 
     sample = [window for text in texts for window in tokenizer.inputs(tokenizer.tokenize(text))]
-    if recipe.attention_heads:
+    if recipe.attention_heads and recipe.attention_heads < head_count(network.config):
         keep_heads(network.transformer, recipe.attention_heads, sample)
         backbone.encoder_folder = None
     if recipe.feed_forward and recipe.feed_forward < network.config.intermediate_size:
@@ -48,15 +48,16 @@ def narrow(transformer: PreTrainedModel, units: int, sample: Sequence[Integers])
 
 @torch.no_grad()
 def keep_heads(transformer: PreTrainedModel, count: int, sample: Sequence[Integers]) -> None:
-    """Keep those whose part of the output varies most. The configuration still gives the size of a head."""
+    """Keep those whose part of the output varies most."""
     for block, (merge, activity) in _activities(transformer, "attention.output.dense", sample).items():
         heads = torch.arange(merge.in_features).view(-1, head_size(transformer.config))
         spread = torch.stack([(activity[:, own] @ merge.weight[:, own].T).var(0).sum() for own in heads])
-        kept = heads[spread.topk(min(count, len(heads))).indices].flatten()
+        kept = heads[spread.topk(count).indices].flatten()
 
         _keep_inputs(merge, kept, merge.weight[:, kept], activity.mean(0))
-        for projection in ("query", "key", "value"):
+        for projection in PROJECTIONS:
             _keep_outputs(transformer.get_submodule(f"{block}.attention.self.{projection}"), kept)
+    transformer.config.kept_heads = count
 
 
 def _activities(
@@ -91,9 +92,15 @@ def _refit(weights: Tensor, covariance: Tensor, units: int) -> tuple[Tensor, Ten
 
 def _keep_inputs(layer: nn.Linear, kept: Tensor, weights: Tensor, mean: Tensor) -> None:
     """The bias takes over the mean of what the other inputs gave."""
-    set_weights(layer, weights, layer.bias + layer.weight @ mean - weights @ mean[kept])
+    _replace(layer, weights, layer.bias + layer.weight @ mean - weights @ mean[kept])
 
 
 def _keep_outputs(layer: nn.Module, kept: Tensor) -> None:
     assert isinstance(layer, nn.Linear)
-    set_weights(layer, layer.weight[kept], layer.bias[kept])
+    _replace(layer, layer.weight[kept], layer.bias[kept])
+
+
+def _replace(layer: nn.Linear, weight: Tensor, bias: Tensor) -> None:
+    layer.weight = nn.Parameter(weight.contiguous(), layer.weight.requires_grad)
+    layer.bias = nn.Parameter(bias, layer.bias.requires_grad)
+    layer.out_features, layer.in_features = weight.shape

@@ -15,8 +15,9 @@ import onnx
 import torch
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
-from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers import AutoConfig, AutoModel, PreTrainedModel
 
+from reviewmill.inference.engines.torch.attention import PROJECTIONS, head_count, with_kept_heads
 from reviewmill.inference.engines.torch.packing import encode_packed, first_position
 from reviewmill.inference.text.windows import Floats, Integers
 
@@ -29,7 +30,6 @@ _OUTSIZED = 10
 _DAMPING_STRENGTH = 0.6
 _SCALE = ".scale"
 _DAMPING = ".damping"
-_PROJECTIONS = ("query", "key", "value")
 _FUSED = "com.microsoft"
 
 
@@ -61,7 +61,7 @@ def read_graph(path: Path, architecture: dict[str, Any], **options: Any) -> PreT
     """The torch encoder whose weights are the graph's, dequantised."""
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in onnx.load(path).graph.initializer}
     config = AutoConfig.for_model(**architecture | options)
-    transformer: PreTrainedModel = AutoModel.from_config(config, add_pooling_layer=False)
+    transformer = with_kept_heads(AutoModel.from_config(config, add_pooling_layer=False))
 
     weights: dict[str, NDArray[Any]] = {}
     for name, values in stored.items():
@@ -71,27 +71,13 @@ def read_graph(path: Path, architecture: dict[str, Any], **options: Any) -> PreT
 
         layer, _, kind = name.rpartition(".")
         if layer.endswith(".attention.self"):
-            names = [f"{layer}.{projection}.{kind}" for projection in _PROJECTIONS]
+            names = [f"{layer}.{projection}.{kind}" for projection in PROJECTIONS]
             weights.update(zip(names, np.split(values, len(names)), strict=True))
         else:
             weights[name] = values
 
-    for name, module in transformer.named_modules():
-        if isinstance(module, torch.nn.Linear):  # Where heads were pruned, it is narrower than it was built.
-            set_weights(module, *(torch.tensor(weights[f"{name}.{kind}"]) for kind in ("weight", "bias")))
     transformer.load_state_dict({name: torch.tensor(weights[name]) for name in transformer.state_dict()})
     return transformer
-
-
-def head_size(config: PreTrainedConfig) -> int:
-    return int(config.hidden_size // config.num_attention_heads)
-
-
-def set_weights(layer: torch.nn.Linear, weight: torch.Tensor, bias: torch.Tensor) -> None:
-    """They may be of another shape than the layer had."""
-    layer.weight = torch.nn.Parameter(weight.contiguous(), layer.weight.requires_grad)
-    layer.bias = torch.nn.Parameter(bias, layer.bias.requires_grad)
-    layer.out_features, layer.in_features = weight.shape
 
 
 class _Graph:
@@ -122,15 +108,14 @@ class _Graph:
     def attention(self, name: str, inputs: str) -> str:
         """The three projections are stored side by side, as the fused operator takes them."""
         for kind in ("weight", "bias"):
-            parts = [self.weights[f"{name}.{projection}.{kind}"] for projection in _PROJECTIONS]
+            parts = [self.weights[f"{name}.{projection}.{kind}"] for projection in PROJECTIONS]
             self.weights[f"{name}.{kind}"] = np.concatenate(parts)
         damped, weights, scales = self.quantised(name, inputs, self.peaks[f"{name}.query"])
 
         whole, scale, zero = (f"{name}.{part}" for part in ("input", "input_scale", "input_zero"))
         self.nodes.append(helper.make_node("DynamicQuantizeLinear", [damped], [whole, scale, zero]))
         operands = [whole, weights, self.keep(f"{name}.bias"), scale, scales, "", zero]
-        heads = len(self.weights[f"{name}.query.bias"]) // head_size(self.config)
-        return self.node("QAttention", operands, _FUSED, num_heads=heads)
+        return self.node("QAttention", operands, _FUSED, num_heads=head_count(self.config))
 
     def linear(self, name: str, inputs: str) -> str:
         operands = [*self.quantised(name, inputs, self.peaks[name]), "", self.keep(f"{name}.bias")]

@@ -22,6 +22,7 @@ from reviewmill.inference.checkpoints import (
 )
 from reviewmill.inference.design import Design
 from reviewmill.inference.engines.onnx import open_session
+from reviewmill.inference.engines.torch.attention import with_kept_heads
 from reviewmill.inference.engines.torch.heads import (
     AttentionRatingHead,
     Head,
@@ -120,7 +121,7 @@ def _pretrained(folder: Path, manifest: EncoderManifest, dropout: float) -> Pret
         network = Pretrained(read_graph(folder / GRAPH, manifest.architecture, **options))
     else:
         config = AutoConfig.for_model(**manifest.architecture | options)
-        network = Pretrained(AutoModel.from_config(config, **without_pooler(config)))
+        network = Pretrained(with_kept_heads(AutoModel.from_config(config, **without_pooler(config))))
 
     network.adapt(manifest.adapters)
     network.paired = manifest.paired
