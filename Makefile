@@ -26,9 +26,9 @@ types: $(VENV)/.dev
 	$(BIN)/mypy
 
 # Retrains the bundled models from the folder DATA. docs/model.md says what that holds.
-model: build/seventh/README.md build/multilingual-second/README.md
+model: build/small/README.md build/multilingual-second/README.md
 	rm -r plugins/checkpoints
-	cp -r build/seventh plugins/checkpoints
+	cp -r build/small plugins/checkpoints
 	cp -r build/multilingual-second plugins/checkpoints/multilingual
 	find plugins/checkpoints -name training.html -delete -o -name seen.npy -delete
 
@@ -57,6 +57,9 @@ build/sixth/README.md: build/fifth/README.md
 
 build/seventh/README.md: build/sixth/README.md
 	$(TRAIN) --recipe bundled-seventh --backbone $(<D)
+
+build/small/README.md: build/seventh/README.md
+	$(TRAIN) --recipe bundled-small --backbone $(<D)
 
 build/multilingual/README.md: build/fifth/README.md
 	$(TRAIN) --recipe multilingual --teacher $(<D)
