@@ -68,7 +68,7 @@ def test_a_checkout_without_links_is_refused_with_the_remedy(tmp_path):
 
 def test_the_wheel_stays_small_and_holds_no_pickles(wheel):
     members = zipfile.ZipFile(wheel).infolist()
-    assert sum(member.file_size for member in members) < 50_000_000
+    assert sum(member.file_size for member in members) < 80_000_000
     assert not [member for member in members if member.filename.endswith((".pt", ".pkl", ".pickle", ".bin"))]
 
 

@@ -31,6 +31,7 @@ CANDIDATES = 12
 
 # A name's score is about its cosine with the theme's centre, with these added or taken away.
 PER_LOG_USE = 0.02
+FOR_A_VAGUE_NAME, FOR_AN_EMPTY_NAME = -0.06, -0.3
 IF_ALL_SAY_IT = 0.25
 PER_UNSAID_WORD = 0.07
 RARELY = 0.12
@@ -81,7 +82,8 @@ class Catalogue:
 
     @cached_property
     def _bonuses(self) -> Floats:
-        return np.asarray(PER_LOG_USE * np.log(self.uses))
+        penalties = np.array([_for_vagueness(name) for name in self.names], dtype=np.float32)
+        return np.asarray(PER_LOG_USE * np.log(self.uses) + penalties)
 
     def divide(self, centre: Floats) -> Floats | None:
         """The direction from the nearest name's opposite to that name, if it has an opposite."""
@@ -177,6 +179,13 @@ def shared_word(quotes: Sequence[Quote]) -> str | None:
 
 def _as_compared(quote: Quote) -> str:
     return quote.text.lower() if quote.is_english else " ".join(foreign_subjects(quote.text, quote.language))
+
+
+def _for_vagueness(name: str) -> float:
+    """A name like "account problems" does not say what is wrong, and "app problems" not even where."""
+    if not name.endswith((" problems", " issues")):
+        return 0
+    return FOR_A_VAGUE_NAME if subjects(name) - TOO_GENERAL else FOR_AN_EMPTY_NAME
 
 
 def _borne_out(name: Name, shares: Mapping[str, float], strictness: float = 1) -> float:

@@ -29,8 +29,7 @@ def bundled_checkpoint() -> Path:
 
 def bundled_checkpoints() -> dict[str, Path]:
     """By the name that `train --backbone` takes. The English one is first."""
-    folders = {"bundled": bundled_checkpoint(), "multilingual": bundled_checkpoint() / "multilingual"}
-    return {name: folder for name, folder in folders.items() if folder.is_dir()}
+    return {"bundled": bundled_checkpoint(), "multilingual": bundled_checkpoint() / "multilingual"}
 
 
 class WordModel(BaseModel, extra="forbid", frozen=True):

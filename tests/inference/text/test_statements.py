@@ -46,18 +46,18 @@ def test_a_statement_ends_with_its_sentence(tokenizer):
     assert decoded(tokenizer, text, (text, "problem")) == [("It leaks", "problem"), ("It rusts", "problem")]
 
 
-@pytest.mark.parametrize(
-    ("text", "tagged", "quotes"),
-    [
-        (
-            "Late, and they lost my order although I paid",
-            "and they lost my order although I",
-            ["they lost my order"],
-        ),
-        ("The handle is very loose on mine", "The handle is", ["The handle is very loose"]),
-        ("I cannot log in", "cannot log in", ["cannot log in"]),
-        ("It's the app I use", "It's the app", []),
-    ],
-)
-def test_a_quote_has_no_loose_ends(tokenizer, text, tagged, quotes):
-    assert [quote for quote, _ in decoded(tokenizer, text, (tagged, "problem"))] == quotes
+def test_a_fading_statement_ends_on_its_likeliest_last_word(tokenizer):
+    text = "I was an hour on the phone to them"
+    tokens = tokenizer.tokenize(text)
+    likely, less_so = (
+        np.eye(STATEMENT_TAGS)[to_statement_tags([((0, end), "problem")], 9)] for end in (7, 9)
+    )
+    probabilities = 0.8 * likely + 0.2 * less_so
+    probabilities[8] = np.eye(STATEMENT_TAGS)[0]
+
+    [[found]] = to_statements(probabilities, JoinedTexts([text], [tokens]))
+    assert text[slice(*found.span)] == "I was an hour on the phone"
+
+
+def test_a_statement_in_chinese_is_not_widened_to_its_clause(tokenizer):
+    assert decoded(tokenizer, "我的大水不太高", ("不太高", "problem")) == [("不太高", "problem")]

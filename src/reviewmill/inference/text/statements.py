@@ -27,6 +27,8 @@ COVERAGE_POWER = 3
 # A span's confidence is a logistic regression, fitted on those reviews, on its tokens' mean probability, the
 # logarithm of their count, and that of its edges' probability. So a faint clause beats a faint fragment.
 PROBABILITY_WEIGHT, LENGTH_WEIGHT, EDGE_WEIGHT, BIAS = 3.5, 0.55, 0.25, -2.0
+EDGE_FLOOR = 0.002
+"""A sure statement survives an edge that was forced on it, as by the end of a sentence."""
 
 _LETTER = rf"[^\W{UNSPACED}]"
 _WITHIN_A_WORD = re.compile(
@@ -93,7 +95,7 @@ class _Tagging:
             opening, closing = self._likeliest_edges(start, inside, first, last)
 
             logit = PROBABILITY_WEIGHT * sum(inside) / len(inside) + LENGTH_WEIGHT * log(len(inside)) + BIAS
-            logit += EDGE_WEIGHT * log(first[opening] * last[closing - 1] + 1e-6)
+            logit += EDGE_WEIGHT * log(first[opening] * last[closing - 1] + EDGE_FLOOR)
             confidence, within = 1 / (1 + exp(-logit)), (start + opening, start + closing)
             span = confidence >= LEAST_CONFIDENCE and worded_span(self.text, self.tokens.in_text(within))
             if span:
