@@ -26,7 +26,7 @@ COVERAGE_POWER = 3
 
 # A span's confidence is a logistic regression, fitted on those reviews, on its tokens' mean probability, the
 # logarithm of their count, and that of its edges' probability. So a faint clause beats a faint fragment.
-PROBABILITY_WEIGHT, LENGTH_WEIGHT, EDGE_WEIGHT, BIAS = 3.5, 0.55, 0.25, -2.0
+PROBABILITY_WEIGHT, LENGTH_WEIGHT, EDGE_WEIGHT, BIAS = 3.3, 0.65, 0.33, -2.0
 EDGE_FLOOR = 0.002
 """A sure statement survives an edge that was forced on it, as by the end of a sentence."""
 
