@@ -156,7 +156,7 @@ class Survey:
             columns=columns,
             digest=digest,
             date_order=order,
-            date_precision=precision_of(dates, order, dump_format == "sql") or earlier.date_precision,
+            date_precision=precision_of(dates, order) or earlier.date_precision,
             rating_scale=scale,
             options=options,
         )

@@ -86,24 +86,6 @@ def test_a_night_of_nothing_but_edits_is_not_another_feed(ledger, shop, night):
     assert set(ledger.texts().values()) == {"Edited"}
 
 
-@pytest.mark.parametrize("hours", [("10", "00", "10"), ("00", "10", "00")])
-def test_a_night_at_midnight_has_not_lost_its_times(ledger, shop, night, hours):
-    for day, hour in enumerate(hours, 1):
-        shop.run(f"INSERT INTO reviews VALUES ({day}, 'Review {day}', '2026-03-0{day} {hour}:00:00')")
-        night(select=f"SELECT body, updated_at AS date FROM reviews WHERE id = {day}", cursor_column=None)
-
-    assert sorted(ledger.texts().values()) == ["Review 1", "Review 2", "Review 3"]
-
-
-@pytest.mark.parametrize(("rows", "date"), [(1, "date(updated_at)"), (20, "date(updated_at) || ' 00:00:00'")])
-def test_a_query_with_no_ids_that_drops_its_times_is_refused(shop, night, rows, date):
-    shop.add(1, *range(rows))
-    night(select="SELECT body, updated_at AS date FROM reviews", cursor_column=None)
-
-    with pytest.raises(ReviewmillError, match="to the day"):
-        night(select=f"SELECT body, {date} AS date FROM reviews", cursor_column=None)
-
-
 def test_a_date_in_the_future_does_not_hide_the_rows_before_it(shop, night):
     shop.add(1, 1)
     shop.run("INSERT INTO reviews VALUES (2, 'Mistyped', '2926-03-01 10:00:00')")

@@ -30,7 +30,6 @@ _OTHER_ZONE = re.compile(rf" ?[(\[]?([a-z]+/[\w/+-]+|[a-z][a-z ]* time\b|{_ABBRE
 _available = cache(available_timezones)
 _UNAPPLIED = "?"  # Starts the name of a zone that `in_utc` has yet to apply.
 
-_MIDNIGHTS_THAT_SHOW_DAYS = 20
 _CLOCK = re.compile(
     r"(?<![\d:+])t?(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r"(?:\s?(?P<half>[ap])\.?m\b\.?)?"
@@ -87,15 +86,10 @@ def zone_named(name: str) -> tzinfo | None:
     return next((ZoneInfo(names[-1]) for names in known if name in names), None)
 
 
-def precision_of(cells: list[Any], order: DateOrder | None, from_query: bool) -> str | None:
-    """How finely a column gives its dates, if it shows.
-
-    An export may write a bare day with a clock. From a query, a few such are times that fell at midnight.
-    """
+def precision_of(cells: list[Any], order: DateOrder | None) -> str | None:
+    """How finely a column gives its dates."""
     moments = [(cell, moment) for cell in cells if (moment := parse_date(cell, order))]
     if all(moment.time() == time() for _, moment in moments):
-        if from_query and len(moments) < _MIDNIGHTS_THAT_SHOW_DAYS:
-            moments = [(cell, moment) for cell, moment in moments if not _CLOCK.search(as_text(cell).lower())]
         return "day" if moments else None
     clocks = (_CLOCK.search(as_text(cell).lower()) for cell, moment in moments if moment.time() != time())
     return "minute" if all(clock and not clock["second"] for clock in clocks) else "second"
