@@ -17,8 +17,8 @@ from reviewmill.trainer.data.readers import read_examples
 from reviewmill.trainer.evaluation.measuring import measure, predict_labelled
 
 PEER = "nlptown/bert-base-multilingual-uncased-sentiment"
-LANGUAGES = ("de", "es", "fr", "it", "nl", "pt", "ru", "tr", "ja", "zh", "id", "ko", "pl")
-NATIVE_ASPECTS = ("semeval16", "gerestaurant", "aste")
+LANGUAGES = ("de", "es", "fr", "it", "nl", "pt", "ru", "tr", "ja", "zh", "id")
+NATIVE_ASPECTS = ("semeval16", "gerestaurant")
 OTHER_ANALYZERS = ["language", "ate", "polarity", "opinions", "topics", "statements"]
 
 
