@@ -22,7 +22,7 @@ def simulate(random, size):
     everyone = np.ones(size, bool)
     coverage = SimpleNamespace(is_sliver=False)
     corpus = Corpus(
-        None, np.arange(size), None, stars, everyone, everyone, everyone, ~everyone, None, coverage
+        None, np.arange(size), None, stars, everyone, everyone, everyone, ~everyone, (), None, coverage
     )
     return costs.estimate_costs(corpus, Labels("abcd", *np.nonzero(holds.T)), {}), truth
 

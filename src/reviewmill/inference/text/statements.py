@@ -21,13 +21,13 @@ STATEMENT_TAGS = 1 + len(PLACES) * len(STATEMENT_KINDS)
 # These gave the best precision and recall on held-out reviews.
 INSIDE_THRESHOLD = 0.07
 BREAK_THRESHOLD = 0.4
-LEAST_CONFIDENCE = 0.4
+LEAST_CONFIDENCE = 0.32
 COVERAGE_POWER = 3
 
 # A span's confidence is a logistic regression, fitted on those reviews, on its tokens' mean probability, the
 # logarithm of their count, and that of its edges' probability. So a faint clause beats a faint fragment.
-PROBABILITY_WEIGHT, LENGTH_WEIGHT, EDGE_WEIGHT, BIAS = 3.3, 0.65, 0.33, -2.0
-EDGE_FLOOR = 0.002
+PROBABILITY_WEIGHT, LENGTH_WEIGHT, EDGE_WEIGHT, BIAS = 3.3, 0.7, 0.4, -2.05
+EDGE_FLOOR = 0.01
 """A sure statement survives an edge that was forced on it, as by the end of a sentence."""
 
 _LETTER = rf"[^\W{UNSPACED}]"
