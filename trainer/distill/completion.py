@@ -28,7 +28,9 @@ def completed(parts: Sequence[Part], start: Path, device: Device) -> list[Part]:
     Reviews of many other kinds are rehearsed with its labels, or the corrections would spill over to those.
     """
     model = pipeline_of(start, device)
-    has_statements = any(example.statements is not None for part in parts for example in part.train)
+    has_statements = "statements" in model.analyzers and any(
+        example.statements is not None for part in parts for example in part.train
+    )
     languages = HeadManifest.read(start / heads_in(start)[0]).languages
     rehearsed = [
         Example(text, statements=() if has_statements else None)

@@ -89,6 +89,12 @@ def test_a_row_denies_no_other_span_unless_it_says_none(joint):
     assert terms(denied) == [("staff", "positive")]
 
 
+def test_a_checkpoint_with_no_statements_head_rehearses_no_absence_of_statements(joint):
+    examples = read_examples(sheet("text,quote,kind", "Today the food was awful.,food was awful,problem"))
+    _, rehearsed = completed([Part(DataSet(path="sheet"), examples, [])], joint, "cpu")
+    assert {example.statements for example in rehearsed.train} == {None}
+
+
 def test_a_few_corrections_are_learnt(joint):
     rows = [f"Today the {thing} was superb.,{thing},negative" for thing in ("food", "staff", "screen")]
     corrections = sheet("text,term,polarity", *rows)
