@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from reviewmill.contract import Analyzer, Batch, Finding, languages_in
 from reviewmill.errors import ReviewmillError
-from reviewmill.inference.text.scripts import UNSPACED, is_unspaced
+from reviewmill.inference.text.scripts import SPACED_LETTER, is_unspaced
 from reviewmill.inference.text.sentences import sentence_spans
 from reviewmill.plugins.aspect_names import aspect_name
 from reviewmill.plugins.ate import term_finding
@@ -57,4 +57,4 @@ def _forms(term: str, language: str | None) -> str:
         return "|".join(patterns[:2])
     if "가" <= term[-1] <= "힣":  # Korean joins its particles to the noun.
         return rf"\b{patterns[0]}"
-    return rf"(?<![^\W{UNSPACED}])(?:{'|'.join(patterns)})(?![^\W{UNSPACED}])"
+    return rf"(?<!{SPACED_LETTER})(?:{'|'.join(patterns)})(?!{SPACED_LETTER})"

@@ -11,7 +11,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from reviewmill.columns import PHRASE_SEPARATOR
-from reviewmill.inference.text.scripts import UNSPACED, is_unspaced
+from reviewmill.inference.text.scripts import SPACED_LETTER, is_unspaced
 from reviewmill.inference.text.sentences import sentence_of, sentence_spans
 from reviewmill.insights.corpus import Integers
 from reviewmill.insights.groupings import KINDS, Passage, Selection
@@ -31,11 +31,10 @@ LONGEST_EXCERPT = 320
 """These count letters. A character of Chinese or Japanese is as wide as two, and says as much."""
 
 _GAP = re.compile(r"[ 　、。，！？]")
-_LETTER = rf"[^\W{UNSPACED}]"
-_EMAIL = rf"(?:{_LETTER}|[.%+'-]){{1,64}}[@＠](?:{_LETTER}|-)+(?:[.．](?:{_LETTER}|-)+)+"
+_EMAIL = rf"(?:{SPACED_LETTER}|[.%+'-]){{1,64}}[@＠](?:{SPACED_LETTER}|-)+(?:[.．](?:{SPACED_LETTER}|-)+)+"
 _DATE = r"(?:19|20)\d\d[-./]\d\d?[-./]\d\d?|\d\d?[-./]\d\d?[-./](?:19|20)\d\d|(?:19|20)\d\d ?- ?(?:19|20)\d\d"
 _PHONE = r"[+(]{0,2}\d(?:[\s().\-‐-―/－−ー（）]{0,3}\d){6,}"
-_CONTACT = re.compile(rf"{_EMAIL}|(?P<date>(?<!{_LETTER})(?:{_DATE})(?![-./]?\d))|{_PHONE}")
+_CONTACT = re.compile(rf"{_EMAIL}|(?P<date>(?<!{SPACED_LETTER})(?:{_DATE})(?![-./]?\d))|{_PHONE}")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from reviewmill.dumps import Row
 from reviewmill.dumps.cleaning import clean_text
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.ratings import sentiment_named
-from reviewmill.inference.text.scripts import UNSPACED
+from reviewmill.inference.text.scripts import SPACED_LETTER
 from reviewmill.inference.text.sentences import Span
 from reviewmill.inference.text.windows import straightened
 from reviewmill.trainer.data.examples import Aspect, Denial, Example, Statement, certain
@@ -19,8 +19,7 @@ QUOTE_COLUMNS = ("quote", "statement")
 POLARITY_COLUMNS = ("polarity", "sentiment", "label")
 DENIED = "none"
 
-_LETTER = rf"[^\W{UNSPACED}]"
-_WORD_EDGE = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
+_WORD_EDGE = rf"(?:(?<!{SPACED_LETTER})|(?!{SPACED_LETTER}))"
 
 Cells = Mapping[str, str]
 """A row's other columns, by their names in lower case."""

@@ -4,6 +4,8 @@ import re
 
 UNSPACED = "\\u3005\\u3040-\\u30ff\\u3400-\\u9fff\\uf900-\\ufaff\\uff66-\\uff9f"
 """Their characters, as ranges of a pattern."""
+SPACED_LETTER = rf"[^\W{UNSPACED}]"
+"""A pattern for a word character of any other script."""
 CHARACTERS_PER_WORD = 2
 
 _CHARACTER = re.compile(f"[{UNSPACED}]")

@@ -10,7 +10,7 @@ from math import exp, log
 import numpy as np
 
 from reviewmill.contract import STATEMENT_KINDS
-from reviewmill.inference.text.scripts import UNSPACED
+from reviewmill.inference.text.scripts import SPACED_LETTER
 from reviewmill.inference.text.sentences import Span
 from reviewmill.inference.text.tags import OUTSIDE, JoinedTexts, strip_punctuation, to_ranges
 from reviewmill.inference.text.windows import Floats, Integers, Tokens
@@ -30,9 +30,9 @@ PROBABILITY_WEIGHT, LENGTH_WEIGHT, EDGE_WEIGHT, BIAS = 3.3, 0.7, 0.4, -2.05
 EDGE_FLOOR = 0.01
 """A sure statement survives an edge that was forced on it, as by the end of a sentence."""
 
-_LETTER = rf"[^\W{UNSPACED}]"
 _WITHIN_A_WORD = re.compile(
-    rf"(?<={_LETTER})['’-]?{_LETTER}|(?<={_LETTER}['’-]){_LETTER}|(?<=\d)[.,:]\d|(?<=\d[.,:])\d"
+    rf"(?<={SPACED_LETTER})['’-]?{SPACED_LETTER}|(?<={SPACED_LETTER}['’-]){SPACED_LETTER}"
+    r"|(?<=\d)[.,:]\d|(?<=\d[.,:])\d"
 )
 """To the tokenizer "doesn't" and "3.5" are three words."""
 

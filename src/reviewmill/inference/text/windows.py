@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from reviewmill.inference.text.pieces import Pieces, WordCache, pieces_of, word_starts
-from reviewmill.inference.text.scripts import UNSPACED
+from reviewmill.inference.text.scripts import SPACED_LETTER
 from reviewmill.inference.text.sentences import Span, sentence_of, sentence_spans
 
 Integers = NDArray[np.int64]
@@ -23,7 +23,7 @@ Booleans = NDArray[np.bool_]
 _STRAIGHT = dict.fromkeys("’‘ʼ´", "'") | dict.fromkeys("“”", '"')
 _CURLY_QUOTE = re.compile(f"[{''.join(_STRAIGHT)}]")
 
-_WORD = re.compile(rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f])+|\S")
+_WORD = re.compile(rf"(?:{SPACED_LETTER}|[\u0300-\u036f])+|\S")
 
 
 @dataclass(frozen=True, slots=True)
