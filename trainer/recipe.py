@@ -128,6 +128,8 @@ class Recipe(BaseModel):
     """How many units of each feed-forward layer a BERT or RoBERTa keeps. Fewer score faster."""
     attention_heads: PositiveInt | None = None
     """How many heads each of its attention layers keeps."""
+    relu: bool = False
+    """Its feed-forward layers change from GELU to ReLU, which scores faster."""
     imitate: bool = False
     """The pruned encoder learns to give the token vectors that it gave before. The heads do not learn."""
     blend: float = Field(default=0, ge=0, lt=1)
@@ -207,16 +209,20 @@ class Recipe(BaseModel):
         pretrained = self.backbone != "bundled" or self.frozen_layers or self.adapters or self.lora
         if self.words and (pretrained or self.paired):
             raise ValueError("a word-level model takes no backbone, frozen_layers, adapters, lora or paired")
-        if sum(map(bool, (self.adapters, self.lora, self.feed_forward or self.attention_heads))) > 1:
-            raise ValueError("choose one of adapters, lora, and feed_forward or attention_heads")
-        is_pruned = self.layers or self.vocabulary or self.feed_forward or self.attention_heads
+        if sum(map(bool, (self.adapters, self.lora, self.narrows))) > 1:
+            raise ValueError("choose one of adapters, lora, and feed_forward, attention_heads or relu")
+        is_pruned = self.layers or self.vocabulary or self.narrows
         if self.blend and (self.words or self.adapters or self.lora or is_pruned or self.paired):
             raise ValueError("blend goes with none of words, adapters, lora, paired and a pruned encoder")
         if self.imitate and (self.vocabulary or not is_pruned):
-            raise ValueError("imitate needs layers, feed_forward or attention_heads, and no vocabulary")
+            raise ValueError("imitate needs layers, feed_forward, attention_heads or relu, and no vocabulary")
         if self.patience and not self.keep_best:
             raise ValueError("patience needs keep_best, which says what counts as better")
         return self
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.feed_forward or self.attention_heads or self.relu)
 
     def changed(self, changes: Mapping[str, object]) -> "Recipe":
         return _validated(self.model_dump(), changes, "The recipe")

@@ -162,7 +162,7 @@ def _fit(run: Run, recipe: Recipe, parts: Sequence[Part], folder: Path) -> _Fitt
         )
     if recipe.class_weights:
         model.balance([sample.example for sample in samples])
-    if recipe.feed_forward or recipe.attention_heads:
+    if recipe.narrows:
         narrow_backbone(backbone, recipe, [each.example.text for each in samples[:NARROWING_SAMPLE]])
 
     log.info(f"Training {', '.join(model.heads)} on {len(samples):,} texts, repeats included.")

@@ -24,7 +24,7 @@ def narrow_backbone(backbone: Backbone, recipe: Recipe, texts: Sequence[str]) ->
     network, tokenizer = backbone.network, backbone.tokenizer
     if not (isinstance(network, Pretrained) and network.is_fused):
         raise ReviewmillError(
-            "feed_forward and attention_heads narrow only a plain BERT or RoBERTa. Remove that setting."
+            "feed_forward, attention_heads and relu change only a plain BERT or RoBERTa. Remove that setting."
         )
 
     sample = [window for text in texts for window in tokenizer.inputs(tokenizer.tokenize(text))]
@@ -33,6 +33,9 @@ def narrow_backbone(backbone: Backbone, recipe: Recipe, texts: Sequence[str]) ->
         backbone.encoder_folder = None
     if recipe.feed_forward and recipe.feed_forward < network.config.intermediate_size:
         narrow(network.transformer, recipe.feed_forward, sample)
+        backbone.encoder_folder = None
+    if recipe.relu and network.config.hidden_act != "relu":
+        rectify(network.transformer, sample)
         backbone.encoder_folder = None
 
 
@@ -60,6 +63,21 @@ def keep_heads(transformer: PreTrainedModel, count: int, sample: Sequence[Intege
     transformer.config.kept_heads = count
 
 
+@torch.no_grad()
+def rectify(transformer: PreTrainedModel, sample: Sequence[Integers]) -> None:
+    """Change to ReLU, and refit what follows it on the sample to give what it gave before."""
+    for block, (widen, inputs) in _activities(transformer, "intermediate.dense", sample).items():
+        intermediate = transformer.get_submodule(f"{block}.intermediate")
+        merge = cast(nn.Linear, transformer.get_submodule(f"{block}.output.dense"))
+        wanted, activity = merge(intermediate(inputs)), widen(inputs).relu()
+
+        centred = activity - activity.mean(0)
+        weights = torch.linalg.solve(_ridged(centred.T @ centred), centred.T @ wanted).T
+        _replace(merge, weights, wanted.mean(0) - weights @ activity.mean(0))
+        intermediate.intermediate_act_fn = nn.ReLU()
+    transformer.config.hidden_act = "relu"
+
+
 def _activities(
     transformer: PreTrainedModel, name: str, sample: Sequence[Integers]
 ) -> dict[str, tuple[nn.Linear, Tensor]]:
@@ -79,7 +97,7 @@ def _activities(
 def _refit(weights: Tensor, covariance: Tensor, units: int) -> tuple[Tensor, Tensor]:
     """The units to keep, and their least-squares weights. Those that others replace best go first."""
     kept = torch.arange(len(covariance))
-    covariance = covariance + RIDGE * covariance.diagonal().mean() * torch.eye(len(kept))
+    covariance = _ridged(covariance)
     while True:
         inverse = torch.linalg.inv(covariance[kept][:, kept])
         refitted = weights @ covariance[:, kept] @ inverse
@@ -88,6 +106,10 @@ def _refit(weights: Tensor, covariance: Tensor, units: int) -> tuple[Tensor, Ten
 
         harm = refitted.square().sum(0) / inverse.diagonal()
         kept = kept[harm.topk(max(units, len(kept) - UNITS_PER_ROUND)).indices]
+
+
+def _ridged(covariance: Tensor) -> Tensor:
+    return covariance + RIDGE * covariance.diagonal().mean() * torch.eye(len(covariance))
 
 
 def _keep_inputs(layer: nn.Linear, kept: Tensor, weights: Tensor, mean: Tensor) -> None:

@@ -32,18 +32,21 @@ _SCALE = ".scale"
 _DAMPING = ".damping"
 _FUSED = "com.microsoft"
 
+ACTIVATIONS = {"gelu": ("Gelu", _FUSED), "relu": ("Relu", "")}
+
 
 def write_graph(transformer: PreTrainedModel, sample: Sequence[Integers], path: Path) -> None:
     """Write a graph from one window's `ids` to its `vectors`. `sample` holds some typical windows."""
     config = transformer.config
     graph = _Graph(transformer, _input_peaks(transformer, sample))
+    operator, domain = ACTIVATIONS[config.hidden_act]
 
     hidden = graph.embeddings()
     for index in range(config.num_hidden_layers):
         layer = f"encoder.layer.{index}"
         attended = graph.attention(f"{layer}.attention.self", hidden)
         hidden = graph.add_and_normalise(f"{layer}.attention.output", attended, hidden)
-        widened = graph.node("Gelu", [graph.linear(f"{layer}.intermediate.dense", hidden)], _FUSED)
+        widened = graph.node(operator, [graph.linear(f"{layer}.intermediate.dense", hidden)], domain)
         hidden = graph.add_and_normalise(f"{layer}.output", widened, hidden)
 
     graph.nodes.append(helper.make_node("Identity", [hidden], ["vectors"]))

@@ -8,7 +8,7 @@ from torch import Tensor
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from reviewmill.inference.engines.torch.adapters import add_adapters
-from reviewmill.inference.engines.torch.int8 import FAMILIES
+from reviewmill.inference.engines.torch.int8 import ACTIVATIONS, FAMILIES
 from reviewmill.inference.engines.torch.jagged import encode_jagged
 from reviewmill.inference.engines.torch.network import Network
 from reviewmill.inference.engines.torch.packing import encode_packed, first_position
@@ -39,7 +39,7 @@ class Pretrained(Network):
     @property
     def is_fused(self) -> bool:
         """Whether `int8` can write its graph, which is faster than a traced one."""
-        return self._packs and self.config.hidden_act == "gelu" and not self.adapters
+        return self._packs and self.config.hidden_act in ACTIVATIONS and not self.adapters
 
     @property
     def _packs(self) -> bool:
