@@ -1,6 +1,5 @@
 """A recipe: the settings of one training run, kept in a TOML file."""
 
-import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,13 +13,13 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
-    field_validator,
     model_validator,
 )
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import WordModel
 from reviewmill.inference.design import HeadDesign, Labels
+from reviewmill.trainer.catalogue import Catalogue, expanded
 from reviewmill.trainer.tasks import TASKS
 from reviewmill.wording import explain_invalid
 
@@ -29,6 +28,7 @@ Measure = Literal["loss", "accuracy", "F1"]
 
 USUAL_EPOCHS = 3
 RECIPES = Path(__file__).parent / "recipes"
+CATALOGUES = Path(__file__).parent / "catalogues"
 
 
 def _known_task(name: str) -> str:
@@ -187,6 +187,8 @@ class Recipe(BaseModel):
     teacher_labels: int | None = Field(default=None, ge=0)
     """How many texts of each file a teacher labels. By default, all those with no aspects marked."""
     dev_share: float = Field(default=0.05, ge=0, lt=1)
+    catalogue: str | None = None
+    """A built-in catalogue or a `.toml` file, which gives the settings that `sets` leave out."""
     sets: tuple[DataSet, ...] = ()
     """Files to take from the folder that is given as data."""
     test_sets: tuple[Path, ...] = ()
@@ -197,12 +199,20 @@ class Recipe(BaseModel):
     def _labels_may_be_a_number(cls, values: dict[str, Any]) -> dict[str, Any]:
         return values | {"labels": str(values["labels"])} if values.get("labels") else values
 
-    @field_validator("sets", "test_sets", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _paths_may_have_braces(cls, entries: Any) -> Any:
-        return (
-            [each for entry in entries for each in _expanded(entry)] if isinstance(entries, list) else entries
-        )
+    def _files_are_written_out(cls, values: dict[str, Any]) -> dict[str, Any]:
+        catalogue = _load_catalogue(str(values["catalogue"])) if values.get("catalogue") else Catalogue()
+        values = dict(values)
+        if isinstance(sets := values.get("sets"), list):
+            entries = [each for entry in sets for each in expanded(entry)]
+            values["sets"] = [
+                catalogue.described(each) if isinstance(each, dict) else each for each in entries
+            ]
+        if isinstance(tests := values.get("test_sets"), list):
+            paths = [path for name in tests for path in catalogue.test_sets.get(str(name), [name])]
+            values["test_sets"] = [each for path in paths for each in expanded(path)]
+        return values
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
@@ -228,33 +238,32 @@ class Recipe(BaseModel):
         return _validated(self.model_dump(), changes, "The recipe")
 
 
-def _expanded(entry: Any) -> list[Any]:
-    """An entry with `{de,fr}` in a path stands for one with each name, which also fills any `{}`."""
-    paths = [entry.get("path"), entry.get("labels")] if isinstance(entry, dict) else [entry]
-    if not (braces := re.search(r"\{([^{}]+)\}", " ".join(map(str, paths)))):
-        return [entry]
-
-    def filled(value: Any, name: str) -> Any:
-        if isinstance(value, dict):
-            return {key: filled(each, name) for key, each in value.items()}
-        return value.replace(braces[0], name).replace("{}", name) if isinstance(value, str) else value
-
-    return [filled(entry, name.strip()) for name in braces[1].split(",")]
-
-
 def load_recipe(name: str, **changes: object) -> Recipe:
     """A built-in recipe, or the one in a `.toml` file. A change that is None changes nothing."""
-    path = Path(name) if name.endswith(".toml") else RECIPES / f"{name}.toml"
-    if not path.is_file():
-        built_in = ", ".join(sorted(recipe.stem for recipe in RECIPES.glob("*.toml")))
-        raise ReviewmillError(f"There is no recipe {name}. Give a .toml file, or one of: {built_in}.")
+    given = {setting: value for setting, value in changes.items() if value is not None}
+    return _validated(_read_toml("recipe", name, RECIPES), given, f"The recipe {name}")
+
+
+def _load_catalogue(name: str) -> Catalogue:
+    try:
+        return Catalogue.model_validate(_read_toml("catalogue", name, CATALOGUES))
+    except ValidationError as error:
+        explanation = explain_invalid(error, Catalogue)
+        raise ReviewmillError(f"The catalogue {name} needs correcting. {explanation}") from None
+
+
+def _read_toml(kind: str, name: str, built_in: Path) -> dict[str, Any]:
+    """The files in a folder of `built_in` are found by name too, but are not offered."""
+    named = {file.stem: file for file in built_in.rglob("*.toml")}
+    path = Path(name) if name.endswith(".toml") else named.get(name)
+    if not (path and path.is_file()):
+        offered = ", ".join(sorted(file.stem for file in built_in.glob("*.toml")))
+        raise ReviewmillError(f"There is no {kind} {name}. Give a .toml file, or one of: {offered}.")
 
     try:
-        settings = tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except ValueError as error:
-        raise ReviewmillError(f"The recipe {name} is not valid TOML: {error}. Correct it.") from error
-    given = {setting: value for setting, value in changes.items() if value is not None}
-    return _validated(settings, given, f"The recipe {name}")
+        raise ReviewmillError(f"The {kind} {name} is not valid TOML: {error}. Correct it.") from error
 
 
 def read_change(change: str) -> tuple[str, object]:

@@ -124,10 +124,41 @@ def test_a_pruned_encoder_imitates_its_original_and_can_be_trained_further(toy, 
 
 
 def test_every_built_in_recipe_is_valid_at_each_of_its_choices():
-    for file in RECIPES.glob("*.toml"):
+    for file in RECIPES.rglob("*.toml"):
         recipe = load_recipe(file.stem)
         for name, choices in recipe.search.items():
             assert len({recipe.changed({name: choice}).words for choice in choices}) == len(choices)
+
+
+def test_every_public_set_is_credited():
+    for file in RECIPES.rglob("*.toml"):
+        assert [each.path for each in load_recipe(file.stem).sets if not each.credit] == []
+
+
+def test_a_catalogue_gives_the_settings_that_a_set_leaves_out():
+    Path("known.toml").write_text("""
+        test_sets.both = ["{de,fr}.test.csv"]
+        files."{de,fr}.*" = { credit = "A shop", neutral_odds = 2 }
+        files."new/*" = { model_labelled = true }
+    """)
+    Path("own.toml").write_text("""
+        catalogue = "known.toml"
+        test_sets = ["both", "it.csv"]
+        sets = [{ path = "{de,fr}.csv", labels = "{old,new}/{}.jsonl" }, { path = "de.x", neutral_odds = 3 }]
+    """)
+    recipe = load_recipe("own.toml")
+
+    assert list(map(str, recipe.test_sets)) == ["de.test.csv", "fr.test.csv", "it.csv"]
+    assert [
+        (str(each.labels or each.path), each.model_labelled, each.neutral_odds) for each in recipe.sets
+    ] == [
+        ("old/de.jsonl", False, 2),
+        ("new/de.jsonl", True, 2),
+        ("old/fr.jsonl", False, 2),
+        ("new/fr.jsonl", True, 2),
+        ("de.x", False, 3),
+    ]
+    assert recipe.changed({"seed": 1}).sets == recipe.sets
 
 
 @pytest.mark.parametrize(
@@ -138,6 +169,7 @@ def test_every_built_in_recipe_is_valid_at_each_of_its_choices():
         ("epochs", "NAME=VALUE"),
         ("lora=4", "word-level model takes no"),
         ("words.size=[30, 4, 2]", "multiple of the number of heads"),
+        ("catalogue=private", "no catalogue private. Give a .toml file, or one of: public"),
         ("patience=2", "needs keep_best"),
     ],
 )
