@@ -34,6 +34,7 @@ from reviewmill.worker.store import analyses, batches
 from reviewmill.worker.store.database import open_database
 from reviewmill.worker.store.results import Result
 from reviewmill.worker.themes.updating import ThemeUpdater
+from tests.worker.results import write_results
 
 ANALYZER = "statements"
 KEYS_AT_ONCE = 5_000
@@ -90,9 +91,7 @@ def replay(scored: Sequence[Scored], days: Sequence[date]) -> Iterator[tuple[dat
         read = analyses.read_reviews(connection, lease.review_keys)
         found = (scored[int(each.review.review_id[1:])].result for each in read)
         fresh = [{ANALYZER: result._replace(version=versions[ANALYZER])} for result in found]
-        batches.finish(
-            connection, lease, analyses.write_results(connection, read, fresh, versions, load_id, space)
-        )
+        batches.finish(connection, lease, write_results(connection, read, fresh, versions, load_id, space))
 
     with TemporaryDirectory() as folder, open_database(f"{folder}/replay.db") as database:
         updater = ThemeUpdater(database, pipeline)

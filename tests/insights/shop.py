@@ -27,6 +27,7 @@ from reviewmill.worker.load.loader import load_dump
 from reviewmill.worker.store import analyses, batches
 from reviewmill.worker.store.database import open_database
 from reviewmill.worker.store.results import pack
+from tests.worker.results import write_results
 
 LAST_DAY = date(2026, 3, 29)  # A Sunday.
 SCORES = {"awful": -1, "bad": -1, "okay": 0, "good": 1, "great": 1}
@@ -166,7 +167,7 @@ def _score(connection, lease, pipeline):
         {name: pack(analysis, pipeline.versions[name]) for name, analysis in results.items()}
         for results in pipeline.run([each.review for each in stored])
     ]
-    batches.finish(connection, lease, analyses.write_results(connection, stored, fresh, pipeline.versions))
+    batches.finish(connection, lease, write_results(connection, stored, fresh, pipeline.versions))
 
 
 def _give_themes(connection):

@@ -20,6 +20,7 @@ from reviewmill.worker.store import analyses, batches, loads
 from reviewmill.worker.store.batches import Lease
 from reviewmill.worker.store.loads import Load
 from reviewmill.worker.store.results import pack
+from tests.worker.results import write_results
 from tests.worker.sites import Site
 
 VERSIONS = {"ate": "1"}
@@ -98,9 +99,7 @@ class Ledger(Site):
         while lease := self.claim():
             with self.database.transaction() as connection:
                 stored = analyses.read_reviews(connection, lease.review_keys)
-                statuses = analyses.write_results(
-                    connection, stored, [{"ate": result}] * len(stored), VERSIONS
-                )
+                statuses = write_results(connection, stored, [{"ate": result}] * len(stored), VERSIONS)
                 batches.finish(connection, lease, statuses)
             scored += len(stored)
         return scored

@@ -72,20 +72,6 @@ def read_reviews(connection: sa.Connection, keys: Collection[int]) -> list[Store
     return [StoredReview._make((*row, results[row[0]])) for row in rows]
 
 
-def write_results(
-    connection: sa.Connection,
-    read: Sequence[StoredReview],
-    fresh: Sequence[Results],
-    asked: Versions,
-    load_id: int = 0,
-    space: int | None = None,
-) -> Counter[str] | None:
-    """`write_rows`, for results that were made in this process."""
-    demand = Demand(asked, load_id, space)
-    rows = [rows_of(stored, results, demand) for stored, results in zip(read, fresh, strict=True)]
-    return write_rows(connection, read, rows, demand)
-
-
 def write_rows(
     connection: sa.Connection, read: Sequence[StoredReview], made: Sequence[ReviewRows], demand: Demand
 ) -> Counter[str] | None:

@@ -5,6 +5,7 @@ import pytest
 from reviewmill.worker.forgetting import forget_load
 from reviewmill.worker.store import analyses, batches
 from tests.worker.ledger import VERSIONS, as_csv, counts
+from tests.worker.results import write_results
 
 REVIEW = {
     "review_id": "a",
@@ -135,7 +136,7 @@ def test_even_while_they_are_being_made(ledger):
 
     ledger.load(version(title="Hello"))
 
-    assert not ledger.database.write(analyses.write_results, read, [{}], VERSIONS)
+    assert not ledger.database.write(write_results, read, [{}], VERSIONS)
     assert ledger.database.read(batches.waiting, [2])
 
 

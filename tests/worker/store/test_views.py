@@ -9,6 +9,7 @@ from reviewmill.pipeline import Analysis
 from reviewmill.worker.forgetting import forget_reviews
 from reviewmill.worker.store import analyses, bulk
 from reviewmill.worker.store.results import pack, unpack
+from tests.worker.results import write_results
 
 TEXT = "😀 Café first. The Batteries died."
 TERM = (18, 27)
@@ -31,7 +32,7 @@ def read(ledger):
 
 def write(ledger, stored, found, versions=VERSIONS):
     results = {name: pack(Analysis("scored", findings), versions[name]) for name, findings in found.items()}
-    return ledger.database.write(analyses.write_results, stored, [results], versions)
+    return ledger.database.write(write_results, stored, [results], versions)
 
 
 def test_the_views_show_a_review_and_its_mentions(ledger):
@@ -72,7 +73,7 @@ def test_awkward_words_and_bytes_are_stored_as_they_are(ledger, monkeypatch):
     found = {"ate": Finding(words, span=TERM), "statements": Finding("problem", span=TERM, vector=vector)}
     results = {name: pack(Analysis("scored", [finding]), "1") for name, finding in found.items()}
 
-    ledger.database.write(analyses.write_results, read(ledger), [results] * 2, versions)
+    ledger.database.write(write_results, read(ledger), [results] * 2, versions)
 
     assert ledger.column("SELECT aspect FROM aspect_sentiment") == [words] * 2
     assert ledger.column("SELECT label FROM review_findings WHERE analyzer = 'ate'") == [words] * 2

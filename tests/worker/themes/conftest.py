@@ -11,6 +11,7 @@ from reviewmill.worker.store import analyses, batches, loads
 from reviewmill.worker.store.results import pack
 from reviewmill.worker.themes.updating import ThemeUpdater
 from tests.worker.ledger import Ledger
+from tests.worker.results import write_results
 from tests.worker.sites import BUILT_INS
 from tests.worker.themes import keywords
 
@@ -63,7 +64,7 @@ class Shop(Ledger):
                 stored = analyses.read_reviews(connection, lease.review_keys)
                 found = self.pipeline.run([each.review for each in stored])
                 fresh = [{name: pack(each[name], versions[name]) for name in each} for each in found]
-                statuses = analyses.write_results(connection, stored, fresh, versions, lease.load_id, space)
+                statuses = write_results(connection, stored, fresh, versions, lease.load_id, space)
                 batches.finish(connection, lease, statuses)
 
     def sizes(self) -> dict[str, int]:
