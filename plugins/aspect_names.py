@@ -5,10 +5,10 @@ A name stays in its own language. Raise the `revision` of `ate` when a change he
 
 import re
 import unicodedata
-from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import dropwhile, takewhile
 
+from reviewmill.plugins.dictionaries import dictionary, english_lemma
 from reviewmill.plugins.grammar import Grammar, grammar_of
 
 # Letters and digits, with the marks that belong inside or just after a name: "3.5mm", "a/c", "c++".
@@ -87,7 +87,7 @@ def content_words(name: str, language: str | None = None) -> list[str]:
 def _lower(term: str, language: str | None) -> str:
     """The small letter of a Turkish I has no dot, unless the word is borrowed, as "WIFI" is."""
     term = term.replace("İ", "i")
-    if language == "tr" and (dotless := term.replace("I", "ı").lower()) in _dictionary("tr"):
+    if language == "tr" and (dotless := term.replace("I", "ı").lower()) in dictionary("tr"):
         return dotless
     return term.lower()
 
@@ -133,7 +133,7 @@ def _singular(word: str, language: str | None) -> str:
 
 def _without_s(word: str, language: str) -> str:
     """The dictionary alone would make the verb "entregar" of "entregas", and a man of "camareras"."""
-    lemmas, stem = _dictionary(language), word.removesuffix("s")
+    lemmas, stem = dictionary(language), word.removesuffix("s")
     lemma, of_stem = lemmas.get(word), lemmas.get(stem)
     is_alike = of_stem and (lemma in (None, of_stem, stem) or stem.endswith(("a", "o", "je")))
     if is_alike and lemma != word != stem:
@@ -143,7 +143,7 @@ def _without_s(word: str, language: str) -> str:
 
 def _dictionary_form(word: str, language: str) -> str:
     """The word stays as it is where the dictionary takes it for a verb, whose lemma is longer as a rule."""
-    lemma = _dictionary(language).get(word.capitalize() if language == "de" else word, word).lower()
+    lemma = dictionary(language).get(word.capitalize() if language == "de" else word, word).lower()
     if language == "tr" and word.startswith((f"{lemma}ma", f"{lemma}me")):  # A noun made of a verb.
         return word[: len(lemma) + 2]
 
@@ -152,15 +152,6 @@ def _dictionary_form(word: str, language: str) -> str:
     return word if is_verb else lemma
 
 
-@cache
-def _dictionary(language: str) -> Mapping[str, str]:
-    """Read in its packed form, which takes a tenth of the memory: at most 20 MB for most languages."""
-    from simplemma.strategies.dictionaries import LOW_MEMORY_DICTIONARY_FACTORY
-
-    return LOW_MEMORY_DICTIONARY_FACTORY.get_dictionary(language)
-
-
-@lru_cache(maxsize=16_384)
 def _english_singular(word: str) -> str:
     word = word.removesuffix("'s")
     if word in _SINGULARS:
@@ -169,12 +160,9 @@ def _english_singular(word: str) -> str:
         return word
 
     # Suffix rules make "len" of "lens" and "cooky" of "cookies", so a dictionary decides.
-    from simplemma import is_known, lemmatize
-
-    if is_known(word, "en", low_memory=True):
-        lemma = lemmatize(word, "en", low_memory=True).lower()
-        return lemma if len(lemma) < len(word) else word
-    return word[:-1] if is_known(word[:-1], "en", low_memory=True) else word
+    if lemma := english_lemma(word):
+        return lemma.lower() if len(lemma) < len(word) else word
+    return word[:-1] if english_lemma(word[:-1]) else word
 
 
 def _joined(words: list[str]) -> list[str]:

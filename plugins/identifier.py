@@ -3,18 +3,16 @@
 Unpacking it takes a third of a second and 100 MB, in every process that meets one review in doubt.
 """
 
-from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from reviewmill.inference.hub import cache_folder
+from reviewmill.cache import cached
 
 _TABLES = ("nb_ptc", "nb_pc", "nb_classes", "tk_nextmove", "tk_output", "tk_row")
 
@@ -24,22 +22,13 @@ Tables = dict[str, NDArray[Any]]
 @cache
 def load_identifier() -> Any:
     """It gives probabilities, and knows the languages that have a code of two letters."""
-    try:
-        tables = {name: np.asarray(np.load(_folder() / f"{name}.npy", mmap_mode="r")) for name in _TABLES}
-    except (OSError, RuntimeError, ValueError, EOFError):
-        tables = _unpacked()
-        with suppress(OSError, RuntimeError):  # With no home to write to, each process unpacks its own.
-            _save(tables, _folder())
+    tables = cached(f"py3langid-{version('py3langid')}", _unpacked, _save, _mapped)
 
     # These are read an item at a time, which is slow in an array.
     plain = {name: tables[name].data for name in _TABLES if name.startswith("tk_")}
     return LanguageIdentifier(
         **tables | plain | {"nb_classes": tables["nb_classes"].tolist()}, norm_probs=True
     )
-
-
-def _folder() -> Path:
-    return cache_folder() / f"py3langid-{version('py3langid')}"
 
 
 def _unpacked() -> Tables:
@@ -49,9 +38,9 @@ def _unpacked() -> Tables:
 
 
 def _save(tables: Tables, folder: Path) -> None:
-    """Each file appears whole, so processes may do this at the same time."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder) as unfinished:
-        for name, table in tables.items():
-            np.save(file := Path(unfinished) / f"{name}.npy", table)
-            file.replace(folder / file.name)
+    for name, table in tables.items():
+        np.save(folder / f"{name}.npy", table)
+
+
+def _mapped(folder: Path) -> Tables:
+    return {name: np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in _TABLES}

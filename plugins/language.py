@@ -5,13 +5,14 @@ import tomllib
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from reviewmill.contract import Analyzer, Batch, Finding, hookimpl
 from reviewmill.inference.text.scripts import UNSPACED
 from reviewmill.inference.text.titles import readable_title
+from reviewmill.plugins.dictionaries import english_lemma
 
 GLANCE_CHARACTERS = 240
 READ_CHARACTERS = 1500
@@ -104,14 +105,7 @@ def _is_plain_english(words: list[str], telltales: Counter[str]) -> bool:
 
 
 def _are_english(words: list[str]) -> bool:
-    return sum(map(_is_english, words)) >= KNOWN_SHARE * len(words)
-
-
-@lru_cache(maxsize=16_384)
-def _is_english(word: str) -> bool:
-    from simplemma import is_known
-
-    return is_known(word, "en", low_memory=True)
+    return sum(english_lemma(word) is not None for word in words) >= KNOWN_SHARE * len(words)
 
 
 def _other_script(passage: str, telltales: Counter[str]) -> list[str]:

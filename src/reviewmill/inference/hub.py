@@ -1,15 +1,11 @@
 """A Hugging Face text-classification model as a checkpoint, made once and then kept in the user's cache."""
 
 import hashlib
-import os
 import shutil
 from pathlib import Path
 
+from reviewmill.cache import cache_folder
 from reviewmill.errors import needing_extra
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "reviewmill"
 
 
 def hub_checkpoint(name: str) -> Path:
