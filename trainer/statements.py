@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 # Beside the tags' cross-entropy: the cosine distance from the target, and the cross-entropy over names.
 COSINE_WEIGHT = 1.5
-CONTRAST_WEIGHT = 0.1
+CONTRAST_WEIGHT = 0.25
 CONTRAST_TEMPERATURE = 0.07
 
 LEAST_OVERLAP = 1 / 3

@@ -30,7 +30,7 @@ QUOTE_WEIGHT = 0.5
 TEXTS_PER_CALL = 256
 
 Group = tuple[Path, str]
-"""A file, and a kind of business in it."""
+"""A file of labels, and a kind of business in it."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class ThemeTargets:
 
 
 def group_of(source: DataSet, example: Example) -> Group:
-    return source.path, example.business or ""
+    return source.labels or source.path, example.business or ""
 
 
 def theme_targets(parts: Sequence[Part], sentence_encoder: str, earlier: ThemeNames | None) -> ThemeTargets:
