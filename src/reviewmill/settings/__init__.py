@@ -1,20 +1,15 @@
 """Settings, from flags first, then `REVIEWMILL_*` variables, then `reviewmill.toml`."""
 
+import json
 import os
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_settings import (
-    BaseSettings,
-    InitSettingsSource,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-    SettingsError,
-)
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.settings.analyzers import AnalyzerSettings
@@ -26,6 +21,7 @@ from reviewmill.wording import explain_invalid
 SETTINGS_FILE = Path("reviewmill.toml")
 PREFIX = "REVIEWMILL_"
 
+_GIVEN_AS_JSON = {"analyzers", "checkpoint"}
 _GUESSES = {
     "database": "db",
     "database_url": "db",
@@ -35,31 +31,43 @@ _GUESSES = {
 }
 
 
-class Settings(BaseSettings, WorkerSettings, DumpSettings, QuerySettings, AnalyzerSettings, ModelSettings):
-    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, extra="forbid")
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, InitSettingsSource(settings_cls, _read_file())
+class Settings(WorkerSettings, DumpSettings, QuerySettings, AnalyzerSettings, ModelSettings, extra="forbid"):
+    """Every setting. `load_settings` fills it from its sources."""
 
 
 def load_settings(**given: Any) -> Settings:
     """The settings in force, with `given` above all other sources."""
     _refuse_misspelt_variables(given)
     try:
-        return Settings(**given)
-    except SettingsError as error:
-        raise ReviewmillError(f"{error}. Lists and tables in REVIEWMILL_* variables are JSON.") from error
+        return Settings.model_validate(reduce(_overlaid, [_read_file(), _read_variables(), given]))
     except ValidationError as error:
         remedy = f"Remove it from {SETTINGS_FILE}."
         raise ReviewmillError(explain_invalid(error, Settings, remedy=remedy)) from None
+
+
+def _overlaid(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    """A table that is in both keeps the keys that only the lower has."""
+    merged = {**lower, **upper}
+    for name in lower.keys() & upper.keys():
+        if isinstance(lower[name], dict) and isinstance(upper[name], dict):
+            merged[name] = _overlaid(lower[name], upper[name])
+    return merged
+
+
+def _read_variables() -> dict[str, Any]:
+    """An empty one counts as unset. pydantic-settings does this too, but slows the start of every process."""
+    variables = {name.upper(): value for name, value in os.environ.items()}
+    values = {
+        name: value for name in Settings.model_fields if (value := variables.get(PREFIX + name.upper()))
+    }
+    for name in values.keys() & _GIVEN_AS_JSON:
+        try:
+            values[name] = json.loads(values[name])
+        except ValueError:
+            raise ReviewmillError(
+                f"{PREFIX}{name.upper()} cannot be read. Lists and tables in {PREFIX}* variables are JSON."
+            ) from None
+    return values
 
 
 def _read_file() -> dict[str, Any]:

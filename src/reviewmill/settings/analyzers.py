@@ -5,7 +5,6 @@ import os
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
-from pydantic_settings import NoDecode
 
 
 def _as_names(value: object) -> object:
@@ -17,7 +16,7 @@ def _as_names(value: object) -> object:
     return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
 
 
-Names = Annotated[list[str], NoDecode, BeforeValidator(_as_names)]
+Names = Annotated[list[str], BeforeValidator(_as_names)]
 
 
 class AnalyzerSettings(BaseModel):
