@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -100,4 +102,15 @@ def open_session(graph: Path) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # A plan is kept for each input length, and the lengths vary.
     options.log_severity_level = 3
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    _share_an_arena()
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def _share_an_arena() -> None:
+    """Or each of a dozen sessions would keep all the working memory that it has ever needed."""
+    kind = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = onnxruntime.OrtMemoryInfo("Cpu", kind, 0, onnxruntime.OrtMemType.DEFAULT)
+    with suppress(RuntimeError):  # The program that calls us has shared one already.
+        onnxruntime.create_and_register_allocator(memory, None)
