@@ -75,7 +75,8 @@ def main() -> None:
 
     words = vocabulary(arguments.reviews)
     vectors = embed([f"the {word}" for word in words])  # The article makes the model read a noun.
-    np.savez_compressed(arguments.out, words=packed(words), vectors=compress(vectors))
+    # To deflate them would save a tenth, and delay the start of every scoring process.
+    np.savez(arguments.out, words=packed(words), vectors=compress(vectors))
     print(f"Wrote {len(words):,} words to {arguments.out}")
 
 
