@@ -13,6 +13,7 @@ from queue import SimpleQueue
 from typing import IO, Any
 
 from reviewmill.errors import ReviewmillError
+from reviewmill.interpreter import tuned_interpreter
 from reviewmill.pipeline import Analysis, Pipeline, load_pipeline
 from reviewmill.settings import Settings
 from reviewmill.worker.score import messages
@@ -23,10 +24,10 @@ from reviewmill.worker.store.rows import ReviewRows, rows_of
 _NOT_REQUESTED = Analysis("scored")
 
 
+@tuned_interpreter()
 def main() -> None:
     inbox_pipe, replies_pipe = _take_pipes()
     _volunteer_for_oom_killer()
-    gc.set_threshold(20_000)  # A share's findings live until it ends, and the default looks at them often.
 
     inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(inbox_pipe, inbox), daemon=True).start()

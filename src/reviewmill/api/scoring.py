@@ -17,6 +17,7 @@ from reviewmill.contract import Analyzer, Review
 from reviewmill.dumps.cleaning import says_nothing
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import MANIFEST
+from reviewmill.interpreter import tuned_interpreter
 from reviewmill.pipeline import Pipeline, Plugin, assemble, discover, require_loaded
 from reviewmill.settings import PREFIX, SETTINGS_FILE, Settings, load_settings
 
@@ -80,6 +81,7 @@ def analyze(
     return Results(results, index_of(texts))
 
 
+@tuned_interpreter()
 def score(
     texts: object, settings: Settings, *, aspects: Sequence[str] = (), extra: Sequence[Analyzer] = ()
 ) -> list[Result]:

@@ -1,14 +1,13 @@
 """A long command's process: where its log goes, and how it is stopped."""
 
-import gc
 import logging
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from reviewmill.cli.terminal import LogToTerminal
 from reviewmill.errors import ReviewmillError
+from reviewmill.interpreter import tuned_interpreter
 
 _ours = logging.getLogger("reviewmill")
 
@@ -16,13 +15,12 @@ _ours = logging.getLogger("reviewmill")
 @contextmanager
 def session() -> Iterator[None]:
     """Show warnings, and make SIGTERM and Ctrl-C the same orderly stop."""
-    gc.set_threshold(100_000)  # Loads make millions of tuples and no cycles; the default looks every 700.
-    sys.setswitchinterval(0.001)  # Threads that feed the scoring processes must not wait for one that loads.
     handler = LogToTerminal()
     _ours.addHandler(handler)
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        yield
+        with tuned_interpreter():
+            yield
     except KeyboardInterrupt:
         raise ReviewmillError("Stopped. Nothing is lost: run the same command again to go on.") from None
     finally:
