@@ -1,7 +1,6 @@
 """The `statements` analyzer: the problems, requests and praise in a review's title and text."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from reviewmill.contract import STATEMENT_KINDS, Analyzer, Field, Finding, hookimpl
@@ -117,7 +116,7 @@ def _with_columns(tagged: Sequence["TaggedSpan"], encoded: EncodedReview) -> lis
     for each in sorted([*tagged, *listed], key=lambda each: each.span):
         favoured = KINDS_OF_COLUMN.get(sentiment_of_column(review, each.span), ())
         odds = {kind: share * (COLUMN_ODDS if kind in favoured else 1) for kind, share in each.kinds.items()}
-        statements.append(replace(each, kinds=odds))
+        statements.append(each._replace(kinds=odds))
     return statements
 
 

@@ -3,8 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reviewmill.contract import Analyzer, Batch, Field, Finding, Review, Skipped, languages_in
 from reviewmill.inference.checkpoints import HeadCheckpoint, find_heads
@@ -17,8 +16,7 @@ if TYPE_CHECKING:
     from reviewmill.inference.heads import LoadedHead
 
 
-@dataclass(frozen=True, slots=True)
-class EncodedReview:
+class EncodedReview(NamedTuple):
     review: Review
     language: str | None
     fields: Mapping[Field, "EncodedText"]

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate
-from math import exp, log
+from math import exp, inf, log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,8 +37,7 @@ _WITHIN_A_WORD = re.compile(
 """To the tokenizer "doesn't" and "3.5" are three words."""
 
 
-@dataclass(frozen=True, slots=True)
-class TaggedSpan:
+class TaggedSpan(NamedTuple):
     span: Span
     tokens: Span
     kinds: Mapping[str, float]
@@ -82,8 +81,7 @@ def to_statements(probabilities: Floats, joined: JoinedTexts) -> list[list[Tagge
     ]
 
 
-@dataclass(frozen=True, slots=True)
-class _Tagging:
+class _Tagging(NamedTuple):
     text: str
     tokens: Tokens
     rows: Floats
@@ -92,11 +90,13 @@ class _Tagging:
     def statements(self, ranges: Iterable[Span]) -> Iterator[TaggedSpan]:
         for start, end in self._whole_words(ranges):
             inside, first, last, *kinds = self.rows[:, start:end].tolist()
-            opening, closing = self._likeliest_edges(start, inside, first, last)
-
             logit = PROBABILITY_WEIGHT * sum(inside) / len(inside) + LENGTH_WEIGHT * log(len(inside)) + BIAS
-            logit += EDGE_WEIGHT * log(first[opening] * last[closing - 1] + EDGE_FLOOR)
-            confidence, within = 1 / (1 + exp(-logit)), (start + opening, start + closing)
+            if _confidence(logit, max(first) * max(last)) < LEAST_CONFIDENCE:
+                continue  # No choice of edges would save it.
+
+            opening, closing = self._likeliest_edges(start, inside, first, last)
+            confidence = _confidence(logit, first[opening] * last[closing - 1])
+            within = start + opening, start + closing
             span = confidence >= LEAST_CONFIDENCE and worded_span(self.text, self.tokens.in_text(within))
             if span:
                 odds = [sum(own[opening:closing]) for own in kinds]
@@ -110,18 +110,19 @@ class _Tagging:
         A probability fades over several words, so a threshold alone would stop at "on the phone to".
         """
         before, size = list(accumulate(inside, initial=0)), len(inside)
-        opening = self._best_edge(
-            start, {n: first[n] * (before[size] - before[n]) ** COVERAGE_POWER for n in range(size)}
-        )
-        closings = range(size, opening, -1)
-        return opening, self._best_edge(
-            start, {n: last[n - 1] * (before[n] - before[opening]) ** COVERAGE_POWER for n in closings}
-        )
+        total = before[size]
+        scores = [first[n] * (total - before[n]) ** COVERAGE_POWER for n in range(size)]
+        opening = self._best_edge(start, range(size), scores)
 
-    def _best_edge(self, start: int, scores: dict[int, float]) -> int:
-        """Of equals, the first."""
-        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-        return next(n for n in ranked if not self._is_within_a_word(start + n))
+        closings, skipped = range(size, opening, -1), before[opening]
+        scores = [last[n - 1] * (before[n] - skipped) ** COVERAGE_POWER for n in closings]
+        return opening, self._best_edge(start, closings, scores)
+
+    def _best_edge(self, start: int, edges: range, scores: list[float]) -> int:
+        """Of equals, the first. The first of all lies between words, so there is always one."""
+        while self._is_within_a_word(start + edges[best := scores.index(max(scores))]):
+            scores[best] = -inf
+        return edges[best]
 
     def _whole_words(self, ranges: Iterable[Span]) -> list[Span]:
         """Ranges that meet within a word are one."""
@@ -141,6 +142,10 @@ class _Tagging:
         return 0 < token < len(tokens.starts) and not (
             tokens.starts_word[token] and not _WITHIN_A_WORD.match(self.text, tokens.starts[token])
         )
+
+
+def _confidence(logit: float, of_edges: float) -> float:
+    return 1 / (1 + exp(-(logit + EDGE_WEIGHT * log(of_edges + EDGE_FLOOR))))
 
 
 def worded_span(text: str, span: Span) -> Span | None:
