@@ -3,11 +3,15 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from safetensors.torch import load_file
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.trainer.recipe import RECIPES, load_recipe, read_change
+from reviewmill.inference.engines.onnx import OnnxEngine
+from reviewmill.inference.engines.torch.engine import TorchEngine
+from reviewmill.trainer.model.backbone import load_backbone
+from reviewmill.trainer.recipe import RECIPES, Recipe, load_recipe, read_change
 from tests.trainer.toys import build_model, command, evaluated
 
 QUICK = {"batch": 16, "checks": 2, "dev_share": 0.1, "dropout": 0, "head_rate": "same", "token_dropout": 0}
@@ -121,6 +125,22 @@ def test_a_pruned_encoder_imitates_its_original_and_can_be_trained_further(toy, 
             max_steps=2,
         )
     assert evaluated(toy.stars_test, "--checkpoint", "again")["stars"]["F1"] > 0.9
+
+
+def test_an_encoder_changed_to_relu_keeps_its_heads_and_scores_alike_in_torch_and_onnx(toy, joint):
+    options = ["--data", toy.spans, "--backbone", joint, "--out", "out"]
+    command("train", "joint", *options, relu=True, imitate=True, rate=1e-3, epochs=1, dev_share=0)
+    assert encoder_manifest()["architecture"]["hidden_act"] == "relu"
+    assert Path("out/ate/model.safetensors").read_bytes() == (joint / "ate/model.safetensors").read_bytes()
+    assert evaluated(toy.spans_test, "--checkpoint", "out")["terms with polarity"]["F1"] > 0.9
+
+    backbone = load_backbone(Recipe(backbone="out"))
+    windows = backbone.tokenizer.inputs(backbone.tokenizer.tokenize("Sadly the wine list was awful."))
+    in_torch, in_onnx = (
+        np.asarray(engine.encode_texts([windows], backbone.tokenizer.content)[0].vectors)
+        for engine in (TorchEngine(backbone.network), OnnxEngine(Path("out/encoder"), 1))
+    )
+    assert np.linalg.norm(in_torch - in_onnx) <= 0.03 * np.linalg.norm(in_onnx)
 
 
 def test_every_built_in_recipe_is_valid_at_each_of_its_choices():

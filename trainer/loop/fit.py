@@ -99,5 +99,6 @@ def _validate(
     summary = "; ".join(
         f"{task} loss {each['loss']:.3f}, F1 {each['F1']:.3f}" for task, each in shown.items()
     )
-    log.info(f"Step {check.steps:,}, {'held out' if check.held_out else 'in training'}: {summary}")
+    if summary:
+        log.info(f"Step {check.steps:,}, {'held out' if check.held_out else 'in training'}: {summary}")
     return check

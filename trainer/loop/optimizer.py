@@ -3,6 +3,7 @@
 import torch
 
 from reviewmill.errors import ReviewmillError
+from reviewmill.trainer.distill.imitation import Imitation
 from reviewmill.trainer.model.batch import Batch
 from reviewmill.trainer.model.joint import JointModel
 from reviewmill.trainer.recipe import Recipe
@@ -25,6 +26,7 @@ def learning_rate_factor(recipe: Recipe, before: float, after: float) -> float:
 class Updater:
     def __init__(self, model: JointModel) -> None:
         self._model = model
+        self._imitation = Imitation(model) if model.recipe.imitate else None
         self._pieces = 1
         self.optimizer = _optimizer(model)
         self._peak_learning_rates = [group["lr"] for group in self.optimizer.param_groups]
@@ -34,10 +36,9 @@ class Updater:
             group["lr"] = peak * factor
 
         outputs = self._gradients(batch)
-        if any(outputs):
-            if not torch.nn.utils.clip_grad_norm_(self._model.parameters(), 1, foreach=True).isfinite():
-                raise DivergedError("The loss is no longer a number. Train again with a lower rate.")
-            self.optimizer.step()
+        if not torch.nn.utils.clip_grad_norm_(self._model.parameters(), 1, foreach=True).isfinite():
+            raise DivergedError("The loss is no longer a number. Train again with a lower rate.")
+        self.optimizer.step()
         return outputs
 
     def _gradients(self, batch: Batch) -> list[dict[str, Output]]:
@@ -56,11 +57,13 @@ class Updater:
                 self._pieces *= 2
 
     def _backward(self, piece: Batch, share: float) -> dict[str, Output]:
-        encoded = self._model.encode(piece)
-        outputs = self._model.losses(encoded)
-        if encoded.imitation is not None:
-            (encoded.imitation * share).backward()
-        elif outputs:
+        if self._imitation:
+            if (loss := self._imitation.loss(piece)) is not None:
+                (loss * share).backward()
+            return {}
+
+        outputs = self._model.losses(self._model.encode(piece))
+        if outputs:
             weights = self._model.recipe.loss_weights
             losses = [output.loss * weights.get(task, 1) for task, output in outputs.items()]
             (torch.stack(losses).sum() * share).backward()

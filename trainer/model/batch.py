@@ -82,8 +82,6 @@ class EncodedBatch:
     texts: Sequence[EncodedSample]
     vectors: Tensor
     """The token vectors of all the texts, end to end."""
-    imitation: Tensor | None = None
-    """Their mean squared error from the unpruned encoder's, if that is what is being learnt."""
 
     def labelled_for(self, task: Task) -> list[EncodedSample]:
         used = (text for text in self.texts if task.name in text.sample.source.tasks)

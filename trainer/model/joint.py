@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from torch import Tensor, nn
+from torch import nn
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import MANIFEST, WEIGHTS, HeadManifest
@@ -38,7 +38,6 @@ class JointModel(nn.Module):
         self.network = backbone.network
         self.heads = {task: _head(task, backbone, recipe) for task in _possible(tasks, backbone)}
         self.head_modules = nn.ModuleDict(self.heads)
-        self.original = _original(recipe) if recipe.imitate else None
 
     def reads_titles(self, task: str) -> bool:
         """The published methods, with their plain heads, read the text alone."""
@@ -50,14 +49,13 @@ class JointModel(nn.Module):
         return batches(samples, self.backbone.tokenizer, self.recipe, titles=titles)
 
     def encode(self, batch: Batch) -> EncodedBatch:
-        by_text = [self._windows(text) for text in batch]
-        windows = [self._drop_tokens(window) for each in by_text for window in each]
+        by_text = [self.windows(text) for text in batch]
+        windows = [window for each in by_text for window in each]
         if not windows:
             return EncodedBatch([], torch.empty(0))
 
         with mixed_precision(self.network.device):
             encoded = self.network.encode(windows)
-            imitation = self._imitation(windows, encoded)
         pooled = torch.stack([window[0] for window in encoded]).float().split([len(each) for each in by_text])
 
         texts, first = [], 0
@@ -65,7 +63,7 @@ class JointModel(nn.Module):
             texts.append(EncodedSample(text.sample, text.fields, first, own))
             first += text.size
         content = self.backbone.tokenizer.content
-        return EncodedBatch(texts, torch.cat([window[content] for window in encoded]).float(), imitation)
+        return EncodedBatch(texts, torch.cat([window[content] for window in encoded]).float())
 
     def losses(self, batch: EncodedBatch) -> dict[str, Output]:
         """The output of each task that the batch has labels for."""
@@ -89,20 +87,15 @@ class JointModel(nn.Module):
             for weights, earlier in zip(now.parameters(), then.parameters(), strict=True):
                 weights.lerp_(earlier.to(weights.device), share)
 
-    def _imitation(self, windows: Sequence[Integers], encoded: list[Tensor]) -> Tensor | None:
-        if not (self.original and self.training):
-            return None
-        wanted = self.original.network.to(self.network.device).encode(windows)
-        return nn.functional.mse_loss(torch.cat(encoded).float(), torch.cat(wanted).float())
-
-    def _windows(self, text: TokenizedSample) -> list[Integers]:
+    def windows(self, text: TokenizedSample) -> list[Integers]:
+        """What the encoder is given for a text."""
         tokenizer = self.backbone.tokenizer
         if self.backbone.is_paired:
-            return [
-                paired_window(tokenizer, text.tokens, term)
-                for _, term in terms_of(text.sample.example, text.tokens)
-            ]
-        return [window for tokens in text.fields.values() for window in tokenizer.inputs(tokens)]
+            terms = terms_of(text.sample.example, text.tokens)
+            windows = [paired_window(tokenizer, text.tokens, term) for _, term in terms]
+        else:
+            windows = [window for tokens in text.fields.values() for window in tokenizer.inputs(tokens)]
+        return [self._drop_tokens(window) for window in windows]
 
     def _drop_tokens(self, window: Integers) -> Integers:
         """Hide a few tokens in training. It guards against learning by rote, at none of dropout's cost."""
@@ -111,10 +104,6 @@ class JointModel(nn.Module):
         hidden = torch.rand(len(window)).numpy() < self.recipe.token_dropout
         hidden[0] = False
         return np.where(hidden & (window != window[-1]), self.backbone.blank_token, window)
-
-
-def _original(recipe: Recipe) -> Backbone:
-    return load_backbone(Recipe(backbone=recipe.backbone, window=recipe.window, frozen_layers="all"))
 
 
 def _possible(tasks: Sequence[str], backbone: Backbone) -> list[str]:
