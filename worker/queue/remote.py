@@ -17,6 +17,8 @@ from reviewmill.worker.themes.store import are_due as themes_are_due
 
 WORKER_START_SECONDS = 5
 """A waiting command gives a worker this long to come up, before it says that there is none."""
+STALL_CHECK_SECONDS = 2
+"""From then on it looks this often, since that takes several queries."""
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +56,7 @@ class RemoteDispatcher(Dispatcher):
             is_last_look = not self._wait or self._timed_out.wait(POLL_SECONDS)
             if is_last_look or time.monotonic() > quiet_until:
                 self._warn_of_stalled_loads()
+                quiet_until = time.monotonic() + STALL_CHECK_SECONDS
             if not self._wait:
                 break
             if is_last_look:

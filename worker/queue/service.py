@@ -29,7 +29,10 @@ from reviewmill.worker.store.database import Database
 log = logging.getLogger(__name__)
 
 THEME_POLL_SECONDS = 0.5
-"""`enqueue --wait` waits for themes too, so a load's end must be noticed soon, whoever ended it."""
+"""`enqueue --wait` waits for themes too, so a load's end must be noticed soon, whoever ended it.
+
+A worker that is still scoring looks only as often as its heart beats, to leave the cores to the models.
+"""
 
 
 class Service:
@@ -106,7 +109,8 @@ class Service:
                 self._log_error("scoring", error)
 
     def _update_themes(self) -> None:
-        self._ran_out_of_batches.wait(THEME_POLL_SECONDS)
+        pause = THEME_POLL_SECONDS if self._runner.is_idle else self._runner.heartbeat_seconds
+        self._ran_out_of_batches.wait(pause)
         self._ran_out_of_batches.clear()
         if not self._jobs.stopping.is_set():
             self._runner.themes.warm()
