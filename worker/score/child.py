@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -67,6 +67,7 @@ def _listen(pipe: IO[bytes], inbox: SimpleQueue[Any]) -> None:
 
 def _serve(settings: Settings, inbox: SimpleQueue[Any], reply: Callable[[object], None]) -> None:
     pipeline = load_pipeline(settings)
+    language_stage = _language_stage(pipeline, settings)
     unseen = os.open(os.devnull, os.O_WRONLY)
 
     def starting(seconds: float, analyzer: str) -> None:
@@ -80,24 +81,42 @@ def _serve(settings: Settings, inbox: SimpleQueue[Any], reply: Callable[[object]
                 pipeline.setup([name for name in pipeline.versions if names is None or name in names])
                 gc.freeze()  # No collection need look at the modules and models again.
                 reply(messages.Ready(pipeline.versions))
-            case messages.Score(requests, seconds):
-                rows = _score(pipeline, requests, partial(starting, seconds))
+            case messages.Score(requests, seconds, english_only):
+                first = language_stage if english_only else None
+                rows = _score(pipeline, requests, partial(starting, seconds), first)
                 faulthandler.cancel_dump_traceback_later()
                 reply(messages.Scored(rows))
 
 
-def _score(
-    pipeline: Pipeline, requests: Sequence[ScoringRequest], starting: Callable[[str], None]
-) -> list[ReviewRows]:
-    known = [_known(pipeline, request) for request in requests]
-    analyses = pipeline.run([request.stored.review for request in requests], known, starting)
+def _language_stage(pipeline: Pipeline, settings: Settings) -> Pipeline | None:
+    """The `language` analyzer by itself, if there is one that can run before all others."""
+    if pipeline.inputs.get("language") != ():
+        return None
+    return Pipeline([pipeline.analyzers["language"]], pipeline.versions, settings)
 
-    rows = []
-    for request, made in zip(requests, analyses, strict=True):
-        fresh = {name: pack(made[name], pipeline.versions[name]) for name in request.missing}
-        found = {name: made[name].findings for name in request.missing}
-        rows.append(rows_of(request.stored, request.failed | fresh, request.demand, found))
-    return rows
+
+def _score(
+    pipeline: Pipeline,
+    requests: Sequence[ScoringRequest],
+    starting: Callable[[str], None],
+    language_stage: Pipeline | None = None,
+) -> dict[int, ReviewRows]:
+    """The rows by each request's place. With a `language_stage`, reviews that it finds foreign are left."""
+    reviews = [request.stored.review for request in requests]
+    known = [_known(pipeline, request) for request in requests]
+    places: Sequence[int] = range(len(requests))
+    if language_stage:
+        known = language_stage.run(reviews, known, starting)
+        places = [n for n in places if all(each.label == "en" for each in known[n]["language"].findings)]
+
+    analyses = pipeline.stream([reviews[n] for n in places], [known[n] for n in places], starting)
+    return {n: _rows(pipeline, requests[n], made) for n, made in zip(places, analyses, strict=True)}
+
+
+def _rows(pipeline: Pipeline, request: ScoringRequest, made: Mapping[str, Analysis]) -> ReviewRows:
+    fresh = {name: pack(made[name], pipeline.versions[name]) for name in request.missing}
+    found = {name: made[name].findings for name in request.missing}
+    return rows_of(request.stored, request.failed | fresh, request.demand, found)
 
 
 def _known(pipeline: Pipeline, request: ScoringRequest) -> dict[str, Analysis]:

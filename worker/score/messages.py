@@ -36,6 +36,8 @@ class Score(NamedTuple):
     requests: Sequence[ScoringRequest]
     seconds: float
     """What each analyzer is allowed."""
+    english_only: bool
+    """Whether reviews in other languages are to be left for a process that has their models."""
 
 
 class Starting(NamedTuple):
@@ -43,7 +45,8 @@ class Starting(NamedTuple):
 
 
 class Scored(NamedTuple):
-    rows: list[ReviewRows]
+    rows: dict[int, ReviewRows]
+    """By the place of each request, unless it was left."""
 
 
 class OutOfMemory(NamedTuple):

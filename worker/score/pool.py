@@ -29,6 +29,7 @@ class _Job:
     request: ScoringRequest
     versions: Mapping[str, str]
     rows: ReviewRows | None = None
+    is_foreign: bool = False
 
 
 class ScoringPool:
@@ -36,6 +37,9 @@ class ScoringPool:
 
     Shares shrink as the queue does, so that all processes finish together. A process is started only when
     there is work for it, or by `warm`.
+
+    The models for other languages double a process's memory. So reviews that are not in English are passed
+    on to the first process, and another takes them too only once they have piled up.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -46,6 +50,7 @@ class ScoringPool:
         self._settings = settings
         self._changed = threading.Condition()
         self._queue: deque[_Job] = deque()
+        self._foreign: deque[_Job] = deque()
         self._wanted: frozenset[str] | None = frozenset()
         self._started = 0
         self._ready = 0
@@ -94,10 +99,12 @@ class ScoringPool:
 
     def _start(self, processes: int) -> None:
         while self._started < min(processes, self.size) and not self.failure:
-            threading.Thread(target=self._serve, args=(self._processes[self._started],), daemon=True).start()
+            threading.Thread(target=self._serve, args=(self._started,), daemon=True).start()
             self._started += 1
 
-    def _serve(self, process: ScoringProcess) -> None:
+    def _serve(self, number: int) -> None:
+        process = self._processes[number]
+        english_only = number > 0 and not self.sizing.gpus[number]  # A GPU is wasted on small shares.
         try:
             process.set_up(self._wanted)
             with self._changed:
@@ -105,36 +112,47 @@ class ScoringPool:
                 self._changed.notify_all()
 
             most = FIRST_SHARE
-            while jobs := self._take(most):
-                seconds = self._score_jobs(process, jobs)
+            while jobs := self._take(most, english_only=english_only):
+                english_only = english_only and not jobs[0].is_foreign
+                rate = self._score_jobs(process, jobs, english_only=english_only)
                 # As many as take a tenth of the time allowed, so that a slow analyzer is not thought hung.
-                affordable = int(len(jobs) * self._settings.analyzer_timeout / 10 / max(seconds, 1e-6))
+                affordable = int(rate * self._settings.analyzer_timeout / 10)
                 most = max(1, min(affordable, self._settings.batch_size))
         except Exception as error:
             self._fail(error)
 
-    def _take(self, most: int) -> list[_Job]:
-        with self._changed:
-            self._changed.wait_for(lambda: self.failure or self._queue)
-            share = max(self.sizing.smallest_share, len(self._queue) // (2 * self._started - 1))
-            count = 0 if self.failure else min(most, share, len(self._queue))
-            return [self._queue.popleft() for _ in range(count)]
+    def _take(self, most: int, *, english_only: bool) -> list[_Job]:
+        left_to_others = self.sizing.reviews_worth_a_process if english_only else 0
 
-    def _score_jobs(self, process: ScoringProcess, jobs: Sequence[_Job]) -> float:
-        """Score the jobs, and give the seconds that the analyzers took."""
+        def next_queue() -> deque[_Job]:
+            return self._foreign if len(self._foreign) > left_to_others else self._queue
+
+        with self._changed:
+            self._changed.wait_for(lambda: self.failure or next_queue())
+            queue = next_queue()
+            share = max(self.sizing.smallest_share, len(queue) // (2 * self._started - 1))
+            count = 0 if self.failure else min(most, share, len(queue))
+            return [queue.popleft() for _ in range(count)]
+
+    def _score_jobs(self, process: ScoringProcess, jobs: Sequence[_Job], *, english_only: bool) -> float:
+        """Score the jobs or pass them on, and give the reviews that were scored in a second."""
         self._set_up(process, jobs[0].versions)
         began = time.monotonic()
         try:
-            scored = process.score([job.request for job in jobs])
+            scored = process.score([job.request for job in jobs], english_only=english_only)
         except CrashError as crash:
             log.warning("%s stopped. %s Trying each review alone.", crash.analyzer or "A process", crash)
-            scored = [self._score_alone(process, job.request, job.versions) for job in jobs]
+            scored = {n: self._score_alone(process, job.request, job.versions) for n, job in enumerate(jobs)}
 
         with self._changed:
-            for job, rows in zip(jobs, scored, strict=True):
-                job.rows = rows
+            for place, job in enumerate(jobs):
+                if place in scored:
+                    job.rows = scored[place]
+                else:
+                    job.is_foreign = True
+                    self._foreign.append(job)
             self._changed.notify_all()
-        return time.monotonic() - began
+        return len(scored) / max(time.monotonic() - began, 1e-6)
 
     def _score_alone(
         self, process: ScoringProcess, request: ScoringRequest, versions: Mapping[str, str]

@@ -74,11 +74,13 @@ class ScoringProcess:
                 self._memory_at_rest = self._memory()
                 return
 
-    def score(self, requests: Sequence[ScoringRequest]) -> list[ReviewRows]:
+    def score(
+        self, requests: Sequence[ScoringRequest], *, english_only: bool = False
+    ) -> dict[int, ReviewRows]:
         memory = self._memory_at_rest + self._settings.analyzer_memory_mb * MEGABYTE
         longest = max(len(request.stored.text) for request in requests)
         seconds = self._settings.analyzer_timeout * ceil(longest / CHARACTERS_PER_TIMEOUT)
-        scored: messages.Scored = self._call(messages.Score(requests, seconds), seconds, memory)
+        scored: messages.Scored = self._call(messages.Score(requests, seconds, english_only), seconds, memory)
         return scored.rows
 
     def close(self) -> None:
