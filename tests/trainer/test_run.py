@@ -134,6 +134,13 @@ def test_the_bundled_model_trains_further(recipe, shares_the_pass):
     assert find_head("polarity", [Path("out")]).encoder_folder == Path("out/encoder")
     assert "polarity" in evaluated(data, "--checkpoint", "out")
 
+    # With nothing held out to calibrate by, its confidence is scaled as before.
+    before, after = (
+        load_file(each / "polarity/model.safetensors")["temperature"]
+        for each in (bundled_checkpoint(), Path("out"))
+    )
+    assert after == before != 1
+
 
 def test_three_class_labels_train_a_five_star_head(toy):
     names = {1: "Negative", 2: "negative", 3: "neutral", 4: "POS", 5: "positive"}
