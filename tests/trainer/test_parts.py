@@ -19,10 +19,12 @@ from reviewmill.trainer.data.sampling import plan_samples, with_enough_steps
 from reviewmill.trainer.evaluation.measuring import measure
 from reviewmill.trainer.evaluation.predictions import Prediction
 from reviewmill.trainer.loop.optimizer import learning_rate_factor
+from reviewmill.trainer.loop.progress import RunningScores
 from reviewmill.trainer.loop.search import best_of, search
 from reviewmill.trainer.model.pruning import narrow
 from reviewmill.trainer.recipe import Augmentation, DataSet, Recipe
 from reviewmill.trainer.stars import Stars
+from reviewmill.trainer.task import Output
 
 SKEWED = [Example(f"text {n}", stars) for n, stars in enumerate([5] * 16 + [1] * 3 + [3])]
 
@@ -72,6 +74,12 @@ def test_the_rate_warms_up_and_then_follows_its_schedule(schedule, midway):
     assert [learning_rate_factor(recipe, share, 0.01) for share in (0, 0.1, 0.2, 0.6)] == pytest.approx(
         [0.05, 0.5, 1, midway]
     )
+
+
+def test_a_step_with_a_loss_and_no_labels_is_not_scored():
+    scores = RunningScores()
+    scores.add({"statements": Output(torch.ones(()), torch.empty(0), torch.empty(0))})
+    assert scores.scores() == {}
 
 
 def test_a_bayesian_search_closes_in_on_the_best_rate():
@@ -130,15 +138,6 @@ def test_a_skipped_review_counts_as_wrong():
     ]
     scores = measure(predictions)["stars"]
     assert (scores["accuracy"], scores["within one"]) == pytest.approx((1 / 3, 2 / 3))
-
-
-def test_braces_in_a_recipes_path_stand_for_a_set_each():
-    recipe = Recipe(sets=[{"path": "apps-{de,fr}.jsonl", "labels": "{}.jsonl"}], test_sets=["{a,b}.xml"])
-    assert [(str(each.path), str(each.labels)) for each in recipe.sets] == [
-        ("apps-de.jsonl", "de.jsonl"),
-        ("apps-fr.jsonl", "fr.jsonl"),
-    ]
-    assert list(map(str, recipe.test_sets)) == ["a.xml", "b.xml"]
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,11 @@ class Teacher:
             yield from (replace(chosen[each.text], aspects=each.aspects) for each in self._label(texts, list))
 
     def _translations(self, part: Part, originals: Path) -> Iterator[Example]:
+        if "statements" not in self._pipeline.analyzers:
+            raise ReviewmillError(
+                "translation_of needs a teacher that finds statements. Give --teacher such a checkpoint."
+            )
+
         chosen = self._choose(part.train, part)
         for texts in _in_files(list(chosen.values()), TEXTS_PER_FILE):
             placed = self._stored(texts, lambda texts: self._aligner.carry_over(texts, originals))
@@ -144,7 +149,7 @@ def _in_files(examples: Sequence[Example], size: int) -> Iterator[Sequence[Examp
 
 def aspects_of(found: Found) -> tuple[Aspect, ...]:
     polarities = {finding.span: _probabilities(finding) for finding in found.get("polarity", ())}
-    opinions = {finding.span: tuple(finding.data["spans"]) for finding in found.get("opinions", ())}
+    opinions = {each.span: tuple(map(tuple, each.data["spans"])) for each in found.get("opinions", ())}
     no_opinion = () if "opinions" in found else None
     return tuple(
         Aspect(

@@ -66,15 +66,8 @@ def theme_targets(parts: Sequence[Part], sentence_encoder: str, earlier: ThemeNa
 
     uses = Counter((each.theme, each.kind == "praise") for _, each in statements if each.theme)
     if earlier:
-        uses |= Counter(
-            dict(
-                zip(
-                    zip(earlier.names.tolist(), earlier.is_praise.tolist(), strict=True),
-                    earlier.uses.tolist(),
-                    strict=True,
-                )
-            )
-        )
+        known = zip(earlier.names.tolist(), earlier.is_praise.tolist(), strict=True)
+        uses |= Counter(dict(zip(known, earlier.uses.tolist(), strict=True)))
 
     readable = [
         (example, each) for example, each in statements if not (each.vector or sources[example].foreign)

@@ -60,7 +60,8 @@ class RunningScores:
 
     def add(self, outputs: Mapping[str, Output]) -> None:
         for task, output in outputs.items():
-            self._outputs[task].append(Output(output.loss.detach(), output.targets, output.predicted))
+            if len(output.targets):  # Texts that teach themes alone have no tags to score.
+                self._outputs[task].append(Output(output.loss.detach(), output.targets, output.predicted))
 
     def scores(self, latest: int = 0) -> dict[str, Scores]:
         return {task: _scores(outputs[-latest:]) for task, outputs in self._outputs.items()}

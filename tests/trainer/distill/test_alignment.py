@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import bundled_checkpoint
 from reviewmill.trainer.data.corpus import Part
 from reviewmill.trainer.data.examples import Aspect, Example, respace
@@ -31,6 +32,12 @@ def test_a_statement_is_carried_over_to_wherever_its_words_went(monkeypatch):
         each.pair: [(each.quote(s), s.kind, len(s.vector)) for s in each.statements] for each in taught.train
     }
     assert found == {"a": [("The lid leaks", "problem", 128)], "b": []}
+
+
+def test_a_teacher_that_finds_no_statements_is_refused_for_translations(joint):
+    part = Part(DataSet(path="reworded", translation_of="originals.jsonl"), [], [])
+    with pytest.raises(ReviewmillError, match="a teacher that finds statements"):
+        list(Teacher(joint, Recipe(), Path()).add_labels([part]))
 
 
 def test_the_space_that_a_translator_left_round_a_chinese_term_is_removed():
