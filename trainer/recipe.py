@@ -132,8 +132,11 @@ class Recipe(BaseModel):
     """Its feed-forward layers change from GELU to ReLU, which scores faster."""
     imitate: bool = False
     """The pruned encoder learns to give the token vectors that it gave before. The heads do not learn."""
-    blend: float = Field(default=0, ge=0, lt=1)
-    """The share of the backbone checkpoint's weights that is mixed back in at the end, against forgetting."""
+    blend: float | None = Field(default=None, ge=0, lt=1)
+    """The share of the backbone checkpoint's weights that is mixed back in at the end, against forgetting.
+
+    By default there is none, unless all the data is sheets of corrections.
+    """
     sentence_encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """The Hugging Face model whose embeddings of theme names `statements` learns to give."""
     term_threshold: float | None = Field(default=None, gt=0, lt=1)
@@ -221,10 +224,9 @@ class Recipe(BaseModel):
             raise ValueError("a word-level model takes no backbone, frozen_layers, adapters, lora or paired")
         if sum(map(bool, (self.adapters, self.lora, self.narrows))) > 1:
             raise ValueError("choose one of adapters, lora, and feed_forward, attention_heads or relu")
-        is_pruned = self.layers or self.vocabulary or self.narrows
-        if self.blend and (self.words or self.adapters or self.lora or is_pruned or self.paired):
+        if self.blend and not self.keeps_shape:
             raise ValueError("blend goes with none of words, adapters, lora, paired and a pruned encoder")
-        if self.imitate and (self.vocabulary or not is_pruned):
+        if self.imitate and (self.vocabulary or not (self.layers or self.narrows)):
             raise ValueError("imitate needs layers, feed_forward, attention_heads or relu, and no vocabulary")
         if self.patience and not self.keep_best:
             raise ValueError("patience needs keep_best, which says what counts as better")
@@ -233,6 +235,12 @@ class Recipe(BaseModel):
     @property
     def narrows(self) -> bool:
         return bool(self.feed_forward or self.attention_heads or self.relu)
+
+    @property
+    def keeps_shape(self) -> bool:
+        """Whether the encoder that learns is the backbone's, weight for weight."""
+        is_pruned = self.layers or self.vocabulary or self.narrows
+        return not (self.words or self.adapters or self.lora or self.paired or is_pruned)
 
     def changed(self, changes: Mapping[str, object]) -> "Recipe":
         return _validated(self.model_dump(), changes, "The recipe")

@@ -5,14 +5,12 @@ import logging
 import platform
 import shutil
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 import transformers
-from filelock import FileLock, Timeout
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import heads_in
@@ -22,7 +20,8 @@ from reviewmill.trainer.data.checks import labelled_tasks, languages_of, report_
 from reviewmill.trainer.data.corpus import OWN_LABELS, Part, Sources, read_parts
 from reviewmill.trainer.data.leakage import write_fingerprints
 from reviewmill.trainer.data.sampling import Sample, held_out_samples, plan_samples, with_enough_steps
-from reviewmill.trainer.distill.completion import completed, is_partial
+from reviewmill.trainer.distill.completion import completed
+from reviewmill.trainer.distill.rehearsal import rehearsal, usual_blend
 from reviewmill.trainer.distill.teacher import Teacher
 from reviewmill.trainer.evaluation.measuring import predict_labelled
 from reviewmill.trainer.evaluation.pipelines import pipeline_of, unquantised_pipeline
@@ -30,6 +29,7 @@ from reviewmill.trainer.loop.fit import fit
 from reviewmill.trainer.loop.optimizer import DivergedError
 from reviewmill.trainer.loop.progress import Progress
 from reviewmill.trainer.loop.search import DIVERGED, Trial, best_of, search
+from reviewmill.trainer.loop.state import claimed
 from reviewmill.trainer.model.backbone import checkpoint_of, load_backbone
 from reviewmill.trainer.model.calibration import calibrate
 from reviewmill.trainer.model.export import write_checkpoint
@@ -42,9 +42,6 @@ from reviewmill.trainer.report.page import render_page
 from reviewmill.trainer.tasks import TASKS
 
 log = logging.getLogger(__name__)
-
-UNFINISHED = "unfinished"
-"""The folder in which a run keeps what it needs to resume. It goes when the checkpoint is complete."""
 
 CARD = "README.md"
 PAGE = "training.html"
@@ -78,10 +75,10 @@ class _Fitted:
 
 def train(run: Run) -> Outcome:
     """Write the checkpoint, with its card and its page."""
-    with _claimed(run.out) as unfinished:
+    with claimed(run.out) as unfinished:
         parts = read_parts(run.recipe, run.sources)
-        if any(map(is_partial, parts)) and (start := checkpoint_of(run.recipe)):
-            parts = completed(parts, start, run.device)
+        if any(part.is_partial for part in parts) and (start := checkpoint_of(run.recipe)):
+            parts = completed([*parts, rehearsal(parts, start)], start, run.device)
         if run.teacher:
             parts = list(Teacher(run.teacher, run.recipe, unfinished, run.device).add_labels(parts))
 
@@ -95,32 +92,6 @@ def train(run: Run) -> Outcome:
         (run.out / PAGE).write_text(render_page(outcome), encoding="utf-8")
     shutil.rmtree(unfinished)
     return outcome
-
-
-@contextmanager
-def _claimed(out: Path) -> Iterator[Path]:
-    """The folder for the run's state, which no other run may use meanwhile."""
-    unfinished, is_new = out / UNFINISHED, not out.exists()
-    if out.exists() and not unfinished.exists() and (out.is_file() or any(out.iterdir())):
-        raise ReviewmillError(f"{out} is not empty. Give --out a new folder, or delete that one.")
-
-    try:
-        unfinished.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(unfinished / "lock", blocking=False).acquire()
-    except Timeout:
-        raise ReviewmillError(f"Another run is writing {out}. Wait for it, or give another --out.") from None
-    except OSError as error:
-        raise ReviewmillError(f"{out} cannot be written: {error.strerror}. Give another --out.") from error
-
-    try:
-        with lock:
-            yield unfinished
-    finally:
-        # A run that saved nothing must not leave a sign that lets a later one write over the folder.
-        if all(path.name == "lock" for path in unfinished.rglob("*") if path.is_file()):
-            shutil.rmtree(unfinished)
-            if is_new and not any(out.iterdir()):
-                out.rmdir()
 
 
 def _search(run: Run, parts: Sequence[Part], folder: Path) -> list[Trial]:
@@ -143,6 +114,8 @@ def _fit(run: Run, recipe: Recipe, parts: Sequence[Part], folder: Path) -> _Fitt
     backbone = load_backbone(recipe, (example.text for part in parts for example in part.labelled_for(tasks)))
     model = JointModel(backbone, tasks, recipe)
 
+    if recipe.blend is None:
+        recipe = model.recipe = recipe.model_copy(update={"blend": usual_blend(model, parts)})
     if recipe.least_steps and (own := [part for part in parts if part.source.epochs is None]):
         texts = (sample.example.text for sample in plan_samples(own, model.heads, recipe))
         lengths = (len(backbone.tokenizer.tokenize(text).ids) + 1 for text in texts)

@@ -54,6 +54,16 @@ def write_lines(path: Path, rows) -> Path:
     return path
 
 
+def sheet(*lines) -> Path:
+    path = Path("sheet.csv")
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return path
+
+
+def terms(example):
+    return [(example.text[slice(*each.span)], each.sentiment) for each in example.aspects]
+
+
 def build_model(folder: Path, family="bert", kind=AutoModel, **options) -> Path:
     words = " ".join([*THINGS, *VERDICTS.values(), *OPENINGS, "the was ."]).lower().split()
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]

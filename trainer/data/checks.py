@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.inference.checkpoints import HeadManifest, heads_in
 from reviewmill.inference.text.sentences import trimmed
 from reviewmill.inference.text.windows import WindowTokenizer
 from reviewmill.plugins.language import identify
 from reviewmill.trainer.data.corpus import Part
-from reviewmill.trainer.model.backbone import Backbone
+from reviewmill.trainer.model.backbone import Backbone, languages_scored
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +50,7 @@ def report_misaligned(part: Part, tokenizer: WindowTokenizer) -> None:
 
 def languages_of(sample: Sequence[str], backbone: Backbone) -> list[str]:
     """Those that the backbone knew, or else English, and those that a good part of the sample is in."""
-    known = {"en"}
-    if checkpoint := backbone.checkpoint:
-        known = set(HeadManifest.read(checkpoint / heads_in(checkpoint)[0]).languages)
-
+    known = set(languages_scored(backbone.checkpoint)) if backbone.checkpoint else {"en"}
     counts = Counter(found.label for text in sample if (found := identify(text)))
     common = {code for code, count in counts.items() if code and count > LANGUAGE_SHARE * len(sample)}
     return sorted(known | common) if known else []

@@ -46,6 +46,11 @@ class Part:
     def name(self) -> str:
         return "/".join((self.source.labels or self.source.path).parts[-2:])
 
+    @property
+    def is_partial(self) -> bool:
+        """Whether its labelled spans may not be all, as in a sheet of corrections."""
+        return any(example.denied is not None for example in self.train)
+
     def epochs(self, recipe: Recipe) -> float:
         return (recipe.epochs or USUAL_EPOCHS) if self.source.epochs is None else self.source.epochs
 

@@ -2,11 +2,13 @@
 
 import hashlib
 import logging
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import torch
+from filelock import FileLock, Timeout
 
 from reviewmill.errors import ReviewmillError
 from reviewmill.trainer.data.sampling import Sample
@@ -14,6 +16,35 @@ from reviewmill.trainer.loop.progress import Progress
 from reviewmill.trainer.model.joint import JointModel
 
 log = logging.getLogger(__name__)
+
+UNFINISHED = "unfinished"
+"""The folder in which a run keeps what it needs to resume. It goes when the checkpoint is complete."""
+
+
+@contextmanager
+def claimed(out: Path) -> Iterator[Path]:
+    """The folder for the run's state, which no other run may use meanwhile."""
+    unfinished, is_new = out / UNFINISHED, not out.exists()
+    if out.exists() and not unfinished.exists() and (out.is_file() or any(out.iterdir())):
+        raise ReviewmillError(f"{out} is not empty. Give --out a new folder, or delete that one.")
+
+    try:
+        unfinished.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(unfinished / "lock", blocking=False).acquire()
+    except Timeout:
+        raise ReviewmillError(f"Another run is writing {out}. Wait for it, or give another --out.") from None
+    except OSError as error:
+        raise ReviewmillError(f"{out} cannot be written: {error.strerror}. Give another --out.") from error
+
+    try:
+        with lock:
+            yield unfinished
+    finally:
+        # A run that saved nothing must not leave a sign that lets a later one write over the folder.
+        if all(path.name == "lock" for path in unfinished.rglob("*") if path.is_file()):
+            shutil.rmtree(unfinished)
+            if is_new and not any(out.iterdir()):
+                out.rmdir()
 
 
 class State:

@@ -12,6 +12,7 @@ from reviewmill.errors import ReviewmillError
 from reviewmill.inference.checkpoints import (
     MANIFEST,
     EncoderManifest,
+    HeadManifest,
     WordModel,
     bundled_checkpoints,
     find_head,
@@ -94,6 +95,11 @@ def checkpoint_of(recipe: Recipe) -> Path | None:
     """The checkpoint that the recipe trains further, if it does."""
     folder = bundled_checkpoints().get(recipe.backbone, Path(recipe.backbone))
     return folder if not recipe.words and any(folder.glob(f"*/{MANIFEST}")) else None
+
+
+def languages_scored(checkpoint: Path) -> tuple[str, ...]:
+    """None are named if it scores all."""
+    return HeadManifest.read(checkpoint / heads_in(checkpoint)[0]).languages
 
 
 def _from_scratch(model: WordModel, recipe: Recipe, texts: Iterable[str]) -> Backbone:

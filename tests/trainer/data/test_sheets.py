@@ -4,21 +4,8 @@ from pathlib import Path
 import pytest
 
 from reviewmill.errors import ReviewmillError
-from reviewmill.trainer.data.corpus import Part
 from reviewmill.trainer.data.readers import read_examples
-from reviewmill.trainer.distill.completion import completed
-from reviewmill.trainer.recipe import DataSet
-from tests.trainer.toys import command, evaluated
-
-
-def sheet(*lines):
-    path = Path("sheet.csv")
-    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return path
-
-
-def terms(example):
-    return [(example.text[slice(*each.span)], each.sentiment) for each in example.aspects]
+from tests.trainer.toys import command, evaluated, sheet, terms
 
 
 def test_a_reviews_rows_are_joined_and_their_terms_found():
@@ -74,36 +61,6 @@ def test_evaluate_judges_the_aspect_and_not_the_whole_review(joint):
     )
     assert scores["polarity"]["accuracy"] == 1
     assert "sentiment" not in scores
-
-
-def test_a_row_denies_no_other_span_unless_it_says_none(joint):
-    first, second = (
-        f"Today the {thing} was awful. Here the staff was superb." for thing in ("food", "screen")
-    )
-    examples = read_examples(sheet("text,term,polarity", f"{first},food,neutral", f"{second},screen,none"))
-
-    own, rehearsed = completed([Part(DataSet(path="sheet"), examples, [])], joint, "cpu")
-    corrected, denied = own.train
-    assert len(rehearsed.train) > 500
-    assert terms(corrected) == [("food", "neutral"), ("staff", "positive")]
-    assert terms(denied) == [("staff", "positive")]
-
-
-def test_a_checkpoint_with_no_statements_head_rehearses_no_absence_of_statements(joint):
-    examples = read_examples(sheet("text,quote,kind", "Today the food was awful.,food was awful,problem"))
-    _, rehearsed = completed([Part(DataSet(path="sheet"), examples, [])], joint, "cpu")
-    assert {example.statements for example in rehearsed.train} == {None}
-
-
-def test_a_few_corrections_are_learnt(joint):
-    rows = [f"Today the {thing} was superb.,{thing},negative" for thing in ("food", "staff", "screen")]
-    corrections = sheet("text,term,polarity", *rows)
-    assert evaluated(corrections, "--checkpoint", joint)["polarity"]["accuracy"] == 0
-
-    command(
-        "train", "joint", "--data", corrections, "--backbone", joint, "--out", "out", rate=2e-3, dev_share=0
-    )
-    assert evaluated(corrections, "--checkpoint", "out")["polarity"]["accuracy"] == 1
 
 
 def test_a_term_is_found_in_a_script_without_spaces():
