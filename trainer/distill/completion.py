@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from reviewmill.inference.analyzer import HeadAnalyzer
 from reviewmill.inference.text.sentences import overlaps
 from reviewmill.pipeline import Pipeline
 from reviewmill.settings.models import Device
@@ -13,16 +14,28 @@ from reviewmill.trainer.distill.teacher import aspects_of
 from reviewmill.trainer.evaluation.pipelines import pipeline_of
 from reviewmill.trainer.evaluation.predictions import Found, predict
 
+FAINT = 0.05
+"""Terms down to this probability are learnt at that probability. Learning them as none would cost recall."""
+
 
 def completed(parts: Sequence[Part], start: Path, device: Device) -> list[Part]:
     """`start` is the checkpoint that the run begins with, so what was not corrected is held as it was."""
-    model = pipeline_of(start, device)
-    return [
-        replace(part, train=_completed(part.train, model), dev=_completed(part.dev, model))
-        if part.is_partial
-        else part
-        for part in parts
-    ]
+    model, faint = pipeline_of(start, device), _finding_faint_terms(start, device)
+
+    def whole(part: Part) -> Part:
+        train = _completed(_completed(part.train, model), faint)
+        return replace(part, train=train, dev=_completed(part.dev, model))
+
+    return [whole(part) if part.is_partial else part for part in parts]
+
+
+def _finding_faint_terms(start: Path, device: Device) -> Pipeline:
+    """It comes second, since a lower threshold also lengthens the terms that the usual one finds."""
+    pipeline = pipeline_of(start, device, without=("stars", "statements"))
+    if isinstance(tagger := pipeline.analyzers.get("ate"), HeadAnalyzer):
+        for head in {tagger.routes.usual, *tagger.routes.by_language.values()}:
+            tagger.load(head).term_threshold = FAINT
+    return pipeline
 
 
 def _completed(examples: Sequence[Example], model: Pipeline) -> list[Example]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from reviewmill.inference.checkpoints import HeadManifest, heads_in
+from reviewmill.inference.checkpoints import HeadManifest, bundled_checkpoint, heads_in
 from reviewmill.trainer.data.corpus import Part
 from reviewmill.trainer.data.examples import Example
 from reviewmill.trainer.data.readers import read_examples
@@ -33,6 +33,18 @@ def test_a_row_denies_no_other_span_unless_it_says_none(joint):
     corrected, denied = completed([part], joint, "cpu")[0].train
     assert terms(corrected) == [("food", "neutral"), ("staff", "positive")]
     assert terms(denied) == [("staff", "positive")]
+
+
+def test_faint_terms_are_learnt_as_faint_and_are_not_held_out_as_terms():
+    reviews = rehearsal([], bundled_checkpoint()).train[:100]
+    [part] = completed([Part(REVIEWS, reviews, dev=reviews)], bundled_checkpoint(), "cpu")
+
+    learnt, held_out = (
+        {(each.text, aspect) for each in examples for aspect in each.aspects}
+        for examples in (part.train, part.dev)
+    )
+    assert held_out < learnt
+    assert all(aspect.probability < 0.35 for _, aspect in learnt - held_out)
 
 
 def test_a_checkpoint_with_no_statements_head_rehearses_no_absence_of_statements(joint):
