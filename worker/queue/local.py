@@ -51,7 +51,8 @@ class LocalDispatcher(Dispatcher):
             if error := self._error or self._runner.pool.failure:
                 raise error
 
-            self._progressed.wait(POLL_SECONDS)
+            # Our own batches wake us. Only the end of another command's must be looked for.
+            self._progressed.wait(POLL_SECONDS if self._runner.is_idle else self._runner.heartbeat_seconds)
             self._progressed.clear()
 
         self._runner.pool.close()  # Themes can use its memory.
@@ -67,6 +68,7 @@ class LocalDispatcher(Dispatcher):
     def _keep_error(self, error: Exception) -> bool:
         """The job ends, and `finish` raises the first such error."""
         self._error = self._error or error
+        self._progressed.set()
         return False
 
     def _work(self) -> None:

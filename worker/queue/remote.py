@@ -19,6 +19,7 @@ WORKER_START_SECONDS = 5
 """A waiting command gives a worker this long to come up, before it says that there is none."""
 STALL_CHECK_SECONDS = 2
 """From then on it looks this often, since that takes several queries."""
+LONGEST_POLL_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -50,10 +51,11 @@ class RemoteDispatcher(Dispatcher):
             log.warning("%s", message)
 
         self._warn_of_idle_analyzers()
-        quiet_until = time.monotonic() + WORKER_START_SECONDS
+        began = time.monotonic()
+        quiet_until = began + WORKER_START_SECONDS
         while (counts := self.count_reviews()).waiting:
             on_progress(counts)
-            is_last_look = not self._wait or self._timed_out.wait(POLL_SECONDS)
+            is_last_look = not self._wait or self._timed_out.wait(_pause_after(time.monotonic() - began))
             if is_last_look or time.monotonic() > quiet_until:
                 self._warn_of_stalled_loads()
                 quiet_until = time.monotonic() + STALL_CHECK_SECONDS
@@ -106,3 +108,8 @@ class RemoteDispatcher(Dispatcher):
         for problem in problems - self._said:
             log.warning("%s", problem)
         self._said = problems
+
+
+def _pause_after(seconds: float) -> float:
+    """A long load is looked at less often. Its end is noticed while its themes are still being found."""
+    return min(max(POLL_SECONDS, seconds / 15), LONGEST_POLL_SECONDS)
