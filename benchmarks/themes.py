@@ -3,6 +3,7 @@
     python benchmarks/themes.py DATA [--bertopic PYTHON] [--keep FOLDER] [--parts PART...]
 
 DATA holds stars/, statements/, intents/ and themes/. PYTHON is an interpreter that has BERTopic.
+The part `tuning` runs only if it is named. It reads no test set, so choose settings by it.
 
 The theme score takes the 15 true themes with the most reviews. Each is paired with a found theme, best F1
 first and each found theme once, with F1 over the sets of labelled reviews. The score is the mean F1.
@@ -26,7 +27,9 @@ from tempfile import TemporaryDirectory
 from scored import score
 
 from reviewmill.inference.text.sentences import sentence_spans
+from reviewmill.trainer.data.readers.label_files import STATEMENT_KEYS, digest_of
 
+LABELS = Path(__file__).parents[1] / "labels"
 ENGLISH = ("amazon-mixed", "ordering-apps", "shops", "telecoms")
 INTENTS = ("clap", "fabsa", "minibar", "panichella")
 GROUPED = ("clap", "minibar", "banking77")
@@ -34,6 +37,7 @@ TRUE_THEMES = 15
 SMALLEST_PRODUCT = 100  # Reviews. With fewer, nearly every group that people made is of one or two.
 BERTOPIC_SEEDS = (0, 1, 2)
 SHOWN = 10
+UNLABELLED_FOR_TUNING = 1000
 
 Rows = Sequence[dict]
 Pairs = Iterable[tuple[Hashable, str]]
@@ -115,6 +119,24 @@ def labelled_dumps(data: Path) -> dict[str, tuple[Rows, Rows]]:
     }
 
 
+def tuning_dumps(data: Path) -> dict[str, tuple[Rows, Rows]]:
+    """The same for reviews of the training sets whose statements are not trained on."""
+    dumps = {}
+    for file in sorted([*LABELS.glob("dev/*.jsonl"), *LABELS.glob("products/*.jsonl")]):
+        name = file.name.partition(".")[0]
+        source = data / ("intents" if name in INTENTS else "stars") / f"{name}.train.jsonl.gz"
+        marks = {digest: own for digest, *own in map(json.loads, file.read_text().splitlines())}
+        rows = read_rows(source)
+        labelled = [
+            row | {"statements": [dict(zip(STATEMENT_KEYS, each, strict=True)) for each in own]}
+            for row in rows
+            if (own := marks.pop(digest_of(row), None)) is not None
+        ]
+        others = rows[-UNLABELLED_FOR_TUNING:] if file.parent.name == "dev" else []
+        dumps[file.stem] = list({row["review_id"]: row for row in others + labelled}.values()), labelled
+    return dumps
+
+
 def bertopic_pairs(python: str, dump: Rows) -> list[Pairs]:
     """For each seed, on the titles and sentences of reviews with 1 to 3 stars."""
     texts = [
@@ -164,6 +186,17 @@ def measure_labelled(data: Path, folder: Path, bertopic: str | None) -> None:
         their_mean = fmean(theirs[name] for name in ENGLISH)
         rival = f"{their_mean:.3f} | {mean / their_mean:.2f}"
     print(f"| mean of the first four | | | {mean:.3f} | | {rival} |\n")
+
+
+def measure_tuning(data: Path, folder: Path) -> None:
+    print("| dump for tuning | reviews | theme score |\n| --- | --- | --- |")
+    scores = []
+    for name, (dump, labelled) in tuning_dumps(data).items():
+        scores.append(
+            theme_score(true_pairs(labelled), Run(folder, f"tuning-{name}").load(dump).pairs(), labelled)
+        )
+        print(f"| {name} | {len(dump):,} | {scores[-1]:.3f} |", flush=True)
+    print(f"| mean | | {fmean(scores):.3f} |\n")
 
 
 def measure_people(data: Path, folder: Path) -> None:
@@ -234,7 +267,7 @@ def main() -> None:
     parser.add_argument(
         "--keep", type=Path, help="a folder for the databases, and for BERTopic's topics to be reused"
     )
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--parts", nargs="+", choices=(*parts, "tuning"), default=parts)
     arguments = parser.parse_args()
 
     with TemporaryDirectory() as scratch:
@@ -245,6 +278,8 @@ def main() -> None:
 
         if "labelled" in arguments.parts:
             measure_labelled(arguments.data, folder, arguments.bertopic)
+        if "tuning" in arguments.parts:
+            measure_tuning(arguments.data, folder)
         if "people" in arguments.parts:
             measure_people(arguments.data, folder)
         if "monthly" in arguments.parts:
