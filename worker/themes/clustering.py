@@ -28,7 +28,7 @@ SMALLER_SIDE = 0.2
 """A group is parted if this share of its reviews say the opposite of the rest."""
 
 # These are cosines.
-SAME = 0.87
+SAME = 0.94
 """Two centres this near are one theme."""
 UNEXPLAINED = 0.75
 """A point or a group that is further than this from every centre may be something new."""

@@ -3,7 +3,7 @@
 A centre moves only when all statements are grouped again, and only to where the theme's name is true.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from statistics import fmean
@@ -15,7 +15,7 @@ from reviewmill.worker.store.statements import UNNAMED
 from reviewmill.worker.themes import clustering, store
 from reviewmill.worker.themes.groups import QUOTES_READ, Group, NameHolders, Sample, described
 from reviewmill.worker.themes.model import ThemeModel
-from reviewmill.worker.themes.naming import Catalogue, shared_word
+from reviewmill.worker.themes.naming import Catalogue, Name, shared_word
 from reviewmill.worker.themes.store import KINDS, WAITING, State, Theme
 from reviewmill.worker.themes.vectors import Centres, as_array, as_stored, unit
 from reviewmill.worker.themes.wording import name_key
@@ -34,8 +34,8 @@ NAMES_THAT_ARE_TRUE = 3
 # These are cosines.
 MOVES = 0.7
 """The least between a theme's centre and the one that takes its place."""
-JOINS = 0.8
-"""The least between a group and a theme that it joins for having the same name."""
+MAY_JOIN, JOINS = 0.8, 0.88
+"""The least between a group and a theme that it may join, or does, for having the same name."""
 TIGHT = 0.88
 """The least mean between a new complaint's centre and its statements, if they have no word in common."""
 
@@ -149,16 +149,30 @@ def _with_groups(state: State, groups: Sequence[Group], catalogue: Catalogue | N
     holders = NameHolders(state.themes, groups[0].kind, catalogue)
     next_id = state.last_theme_id + 1
     for group in groups:
-        for name in group.names(catalogue):
-            holder = themes.get(holders.of(name.text) or 0)
-            if holder is None:
+        match _name_or_theme(group, themes, holders, catalogue):
+            case Name(text, quoted_review):
                 themes[next_id] = Theme(
-                    next_id, name.text, group.kind, quoted_review=name.quoted_review, centres=(group.centre,)
+                    next_id, text, group.kind, quoted_review=quoted_review, centres=(group.centre,)
                 )
-                holders.add(name.text, next_id)
+                holders.add(text, next_id)
                 next_id += 1
-                break
-            if holder.kind == group.kind and group.nearness(holder.centres[:1]) >= JOINS:
-                themes[holder.theme_id] = replace(holder, centres=(*holder.centres, group.centre))
-                break
+            case Theme() as theme:
+                themes[theme.theme_id] = replace(theme, centres=(*theme.centres, group.centre))
     return state.with_themes(themes.values())
+
+
+def _name_or_theme(
+    group: Group, themes: Mapping[int, Theme], holders: NameHolders, catalogue: Catalogue | None
+) -> Name | Theme | None:
+    """A group that could join a theme stays apart only for a name that is plainly its own."""
+    namesake = None
+    for name in group.names(catalogue):
+        holder = themes.get(holders.of(name.text) or 0)
+        if holder is None:
+            if namesake is None or (catalogue and catalogue.is_borne_out(name, group.quotes)):
+                return name
+        elif holder.kind == group.kind and (nearness := group.nearness(holder.centres[:1])) >= MAY_JOIN:
+            if nearness >= JOINS:
+                return holder
+            namesake = namesake or holder
+    return namesake

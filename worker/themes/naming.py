@@ -91,6 +91,13 @@ class Catalogue:
         opposite = next((each for each in opposites(name.text) if each in self.by_name), None)
         return self.by_name[name.text] - self.by_name[opposite] if opposite else None
 
+    def is_borne_out(self, name: "Name", quotes: Sequence["Quote"]) -> bool:
+        """Whether it is listed here, says what is wrong, and has no word that the quotes leave unsaid."""
+        if name.text not in self.by_name or _for_vagueness(name.text):
+            return False
+        shares = _shares_of_subjects(quotes)
+        return all(shares[each] >= RARELY for each in subjects(name.text))
+
     def nearest(self, centre: Floats, count: int) -> list[tuple["Name", float]]:
         """Those much used come first, as they are the more general."""
         scores = self.vectors @ centre + self._bonuses
@@ -131,8 +138,7 @@ def names_for(
     kind: Kind, centre: Floats, quotes: Sequence[Quote], catalogue: Catalogue | None
 ) -> Iterator[Name]:
     """Those that are good enough, the best first. The quotes are a fair sample of the theme's statements."""
-    said = Counter(each for quote in quotes for each in quote.subjects)
-    shares = defaultdict(float, {each: count / len(quotes) for each, count in said.items()})
+    shares = _shares_of_subjects(quotes)
 
     def ranked(names: Iterable[tuple[Name, float]]) -> list[tuple[Name, float]]:
         return sorted(names, key=lambda each: -each[1])
@@ -164,6 +170,11 @@ def names_for(
             name for name, _ in ranked(others) if name.quoted_review and stem(word) in subjects(name.text)
         )
         yield Name(f'mentions of "{word}"')
+
+
+def _shares_of_subjects(quotes: Sequence[Quote]) -> Mapping[str, float]:
+    said = Counter(each for quote in quotes for each in quote.subjects)
+    return defaultdict(float, {each: count / len(quotes) for each, count in said.items()})
 
 
 def shared_word(quotes: Sequence[Quote]) -> str | None:

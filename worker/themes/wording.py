@@ -42,6 +42,18 @@ _PAIRS = (
 )
 _OPPOSITES = [(one, other) for pair in _PAIRS.split() for one, other in permutations(pair.split("/"))]
 
+# Embeddings hold these apart, and a business takes them for the same.
+_SYNONYMS = {
+    "support": "customer (?:service|support|care)",
+    "response": "reply|replies|answers?",
+    "fees": "charges",
+    "poor": "bad",
+    "delivered": "arrived",
+    "color": "colour",
+    "not": "no|never|(?:does|do|did) not",
+    "": "an?|the|is|are|was|from|after|made it",
+}
+
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|ly|ies|y|s|e)$")
 _PLAIN = re.compile(rf"{_WORD.pattern}(?: {_WORD.pattern}){{1,7}}")
@@ -109,12 +121,11 @@ def _glosses(text: str, language: str) -> dict[str, set[str]]:
 
 
 def name_key(name: str) -> frozenset[str]:
-    """The same for names that differ only in case, order, endings and articles."""
-    return frozenset(
-        stem(word)
-        for word in re.findall(r"[\w']+", name.lower())
-        if word not in ("a", "an", "the", "is", "are", "was")
-    )
+    """The same for names that differ only in case, order, endings, articles and common synonyms."""
+    name = name.lower()
+    for word, others in _SYNONYMS.items():
+        name = re.sub(rf"\b(?:{others})\b", word, name)
+    return frozenset(map(stem, re.findall(r"[\w']+", name)))
 
 
 def opposites(name: str) -> list[str]:

@@ -70,6 +70,19 @@ def test_names_are_alike_whatever_their_case_order_and_endings():
     assert name_key("refund received") != name_key("refund not received")
 
 
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [
+        ("no reply from support", "customer service does not respond"),
+        ("order never arrived", "order not delivered"),
+        ("extra charges", "extra fees"),
+        ("update made it worse", "worse after update"),
+    ],
+)
+def test_names_are_alike_whichever_synonym_they_use(name, other):
+    assert name_key(name) == name_key(other)
+
+
 def foreign_names(language, texts, cosines):
     vectors = np.array([[near, (1 - near**2) ** 0.5] for near in cosines.values()])
     catalogue = Catalogue(list(cosines), vectors, np.ones(len(cosines)))
