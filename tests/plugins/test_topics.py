@@ -51,6 +51,7 @@ def test_the_default_topics_cover_everyday_terms():
         "swimming pool": "facilities",
         "internet connection": "connectivity",
         "Batteries": "battery",
+        "charged": "billing",
     }
 
     assert topics_of(",".join(expected)) == expected
