@@ -26,10 +26,10 @@ types: $(VENV)/.dev
 	$(BIN)/mypy
 
 # Retrains the bundled models from the folder DATA. docs/model.md says what that holds.
-model: build/small/README.md build/multilingual-second/README.md
+model: build/ninth/README.md build/multilingual-third/README.md
 	rm -r plugins/checkpoints
-	cp -r build/small plugins/checkpoints
-	cp -r build/multilingual-second plugins/checkpoints/multilingual
+	cp -r build/ninth plugins/checkpoints
+	cp -r build/multilingual-third plugins/checkpoints/multilingual
 	find plugins/checkpoints -name training.html -delete -o -name seen.npy -delete
 
 TRAIN = $(BIN)/reviewmill train joint --data $(DATA) --out $(@D)
@@ -61,11 +61,23 @@ build/seventh/README.md: build/sixth/README.md
 build/small/README.md: build/seventh/README.md
 	$(TRAIN) --recipe bundled-small --backbone $(<D)
 
+build/eighth/README.md: build/small/README.md
+	$(TRAIN) --recipe bundled-eighth --backbone $(<D)
+
+build/relu/README.md: build/eighth/README.md
+	$(TRAIN) --recipe bundled-relu --backbone $(<D)
+
+build/ninth/README.md: build/relu/README.md
+	$(TRAIN) --recipe bundled-ninth --backbone $(<D)
+
 build/multilingual/README.md: build/fifth/README.md
 	$(TRAIN) --recipe multilingual --teacher $(<D)
 
 build/multilingual-second/README.md: build/multilingual/README.md build/sixth/README.md
 	$(TRAIN) --recipe multilingual-second --teacher build/sixth --backbone $(<D)
+
+build/multilingual-third/README.md: build/multilingual-second/README.md build/eighth/README.md
+	$(TRAIN) --recipe multilingual-third --teacher build/eighth --backbone $(<D)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
