@@ -15,7 +15,8 @@ REVIEWS = DataSet(
 )
 """Its passes give about as many tokens as `least_steps` makes of a sheet."""
 
-BLEND = 0.5
+BLEND = 0.25
+"""With more, less is forgotten, but the corrected reviews themselves often keep their old answers."""
 
 
 def rehearsal(parts: Sequence[Part], start: Path) -> Part:

@@ -61,7 +61,7 @@ def test_a_checkpoint_for_any_language_rehearses_them_all(joint):
 @pytest.mark.parametrize(
     ("parts", "changes", "share"),
     [
-        ([CORRECTED], {}, 0.5),
+        ([CORRECTED], {}, 0.25),
         ([CORRECTED, FULLY_LABELLED], {}, 0),
         ([CORRECTED], {"layers": 1}, 0),
         ([CORRECTED], {"head": {"plain": True}}, 0),
@@ -72,7 +72,7 @@ def test_only_corrections_to_the_same_encoder_and_heads_are_blended_unasked(join
     assert usual_blend(JointModel(load_backbone(recipe), ["ate"], recipe), parts) == share
 
 
-def test_a_sheet_is_rehearsed_and_blended_and_with_no_blend_overturns_confident_answers(joint, monkeypatch):
+def test_a_sheet_is_rehearsed_and_blended_and_still_overturns_confident_answers(joint, monkeypatch):
     monkeypatch.setattr(
         "reviewmill.trainer.distill.rehearsal.REVIEWS", REVIEWS.model_copy(update={"epochs": 0.1})
     )
@@ -81,10 +81,9 @@ def test_a_sheet_is_rehearsed_and_blended_and_with_no_blend_overturns_confident_
     assert evaluated(corrections, "--checkpoint", joint)["polarity"]["accuracy"] == 0
 
     options = ["train", "polarity", "--data", corrections, "--backbone", joint]
-    command(*options, "--out", "usual", max_steps=1, dev_share=0)
-    card = Path("usual/README.md").read_text()
-    assert "| blend | 0.5 |" in card
-    assert "| rehearsal.txt |" in card
+    command(*options, "--out", "out", rate=2e-3, dev_share=0)
 
-    command(*options, "--out", "out", rate=2e-3, dev_share=0, blend=0)
+    card = Path("out/README.md").read_text()
+    assert "| blend | 0.25 |" in card
+    assert "| rehearsal.txt |" in card
     assert evaluated(corrections, "--checkpoint", "out")["polarity"]["accuracy"] == 1
